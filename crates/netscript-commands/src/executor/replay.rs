@@ -1,0 +1,32 @@
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Executed, Idempotency};
+use crate::store::{ReceiptClaim, StoredReceipt};
+use crate::text::{is_bounded, is_lower_hex};
+use crate::{CanonicalJson, CodecPhase, Failure, FailureKind};
+
+/// The first answer, from a receipt that is trusted no further than it can be checked.
+pub(super) fn replay<T: Serialize + DeserializeOwned>(receipt: StoredReceipt, claim: &ReceiptClaim) -> Result<Executed<T>, Failure> {
+    let corrupt = || Failure::from(FailureKind::ReceiptCorrupt);
+    let is_sound = is_bounded(&receipt.id)
+        && is_bounded(&receipt.correlation_id)
+        && receipt.command_version >= 1
+        && is_lower_hex(&receipt.request_hash, 64)
+        && receipt.completed_at.is_some();
+    let response = receipt.response_json.as_deref().filter(|_| is_sound).ok_or_else(corrupt)?;
+    if !receipt.answers(claim) {
+        return Err(FailureKind::IdempotencyKeyReuse.into());
+    }
+    let response = CanonicalJson::parse(response).map_err(|error| corrupt().caused_by(error))?;
+    Ok(Executed {
+        value: decode_response(&response)?,
+        idempotency: Idempotency::Replayed,
+        correlation_id: receipt.correlation_id,
+        records: (0, 0),
+    })
+}
+
+pub(super) fn decode_response<T: Serialize + DeserializeOwned>(response: &CanonicalJson) -> Result<T, Failure> {
+    response.decode().map_err(|error| Failure::codec(CodecPhase::ResponseDecode, error))
+}

@@ -1,0 +1,54 @@
+use super::CodecError;
+use crate::ConfigError;
+
+/// Bounds on canonical JSON. The default is also the ceiling: depth 64, 10,000 items and 1 MiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct JsonLimits {
+    pub(super) depth: usize,
+    pub(super) items: usize,
+    pub(super) bytes: usize,
+}
+
+impl JsonLimits {
+    /// Tighter limits on nested containers, on values and keys, and on the length of the text.
+    ///
+    /// Fails if one is zero or above its ceiling.
+    pub fn new(depth: usize, items: usize, bytes: usize) -> Result<Self, ConfigError> {
+        let ceiling = Self::default();
+        let pairs = [(depth, ceiling.depth), (items, ceiling.items), (bytes, ceiling.bytes)];
+        ConfigError::new("codec", "limits may only tighten protocol safeguards")
+            .unless(pairs.iter().all(|&(limit, ceiling)| (1..=ceiling).contains(&limit)))?;
+        Ok(Self { depth, items, bytes })
+    }
+}
+
+impl Default for JsonLimits {
+    fn default() -> Self {
+        Self { depth: 64, items: 10_000, bytes: 1 << 20 }
+    }
+}
+
+/// What is left of the limits while a value is walked.
+pub(super) struct Budget(pub(super) JsonLimits);
+
+impl Budget {
+    /// Counts a value or key that takes at least `bytes`.
+    pub(super) fn item(&mut self, bytes: usize) -> Result<(), CodecError> {
+        spend(&mut self.0.items, 1, "too many items")?;
+        spend(&mut self.0.bytes, bytes, "too many bytes")
+    }
+
+    pub(super) fn open(&mut self) -> Result<(), CodecError> {
+        self.item(2)?;
+        spend(&mut self.0.depth, 1, "nested too deeply")
+    }
+
+    pub(super) fn close(&mut self) {
+        self.0.depth += 1;
+    }
+}
+
+fn spend(left: &mut usize, amount: usize, problem: &'static str) -> Result<(), CodecError> {
+    *left = left.checked_sub(amount).ok_or_else(|| CodecError::invalid(problem))?;
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! jcs-v1: RFC 8785 canonical JSON within bounds.
+
+mod limits;
+mod text;
+mod tree;
+
+use std::fmt;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use self::limits::JsonLimits;
+
+/// JSON text in its one canonical spelling (RFC 8785), within [`JsonLimits`].
+///
+/// This is the codec of fingerprints, responses and payloads; a type's serde implementation
+/// decides its shape. Integers beyond ±(2^53−1), NaN, infinities and duplicate keys are refused.
+///
+/// ```
+/// use netscript_commands::CanonicalJson;
+///
+/// let json = CanonicalJson::encode(&serde_json::json!({ "b": 1.0, "a": [1e21] }))?;
+/// assert_eq!(json.as_str(), r#"{"a":[1e+21],"b":1}"#);
+/// assert!(CanonicalJson::parse("1.0").is_err());
+/// # Ok::<(), netscript_commands::CodecError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CanonicalJson {
+    text: String,
+    value: Value,
+}
+
+impl CanonicalJson {
+    /// Encodes `value` within the default limits.
+    pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self, CodecError> {
+        Self::encode_within(value, JsonLimits::default())
+    }
+
+    /// Encodes `value` within `limits`.
+    pub fn encode_within<T: Serialize + ?Sized>(value: &T, limits: JsonLimits) -> Result<Self, CodecError> {
+        let value = tree::build(value, limits)?;
+        let text = text::write(&value)?;
+        if text.len() > limits.bytes {
+            return Err(CodecError::invalid("too many bytes"));
+        }
+        Ok(Self { text, value })
+    }
+
+    /// Accepts stored text that is canonical and within the default limits.
+    pub fn parse(text: &str) -> Result<Self, CodecError> {
+        Self::parse_within(text, JsonLimits::default())
+    }
+
+    /// Accepts stored text that is canonical and within `limits`.
+    pub fn parse_within(text: &str, limits: JsonLimits) -> Result<Self, CodecError> {
+        let value = text::read(text, limits)?;
+        let canonical = text::write(&value)?;
+        if canonical != text {
+            return Err(CodecError::invalid("the text is not canonical"));
+        }
+        Ok(Self { text: canonical, value })
+    }
+
+    /// Decodes a `T` that encodes back to this very text.
+    ///
+    /// A type that fills in a default, drops a field or coerces a value is refused, since it
+    /// would replay another answer than the one that was stored.
+    pub fn decode<T: Serialize + DeserializeOwned>(&self) -> Result<T, CodecError> {
+        let decoded = T::deserialize(&self.value).map_err(|error| CodecError::new("schema validation failed", error))?;
+        if Self::encode(&decoded)?.text != self.text {
+            return Err(CodecError::new("schema must preserve canonical JSON identity", "the value encodes to other text"));
+        }
+        Ok(decoded)
+    }
+
+    /// The canonical text.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The parsed value.
+    pub fn as_value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Takes the canonical text.
+    pub fn into_string(self) -> String {
+        self.text
+    }
+}
+
+impl fmt::Display for CanonicalJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// A value that jcs-v1 or its Rust type refuses. Its source says why.
+#[derive(Debug)]
+pub struct CodecError {
+    problem: &'static str,
+    cause: crate::BoxError,
+}
+
+impl CodecError {
+    fn new(problem: &'static str, cause: impl Into<crate::BoxError>) -> Self {
+        Self { problem, cause: cause.into() }
+    }
+
+    fn invalid(cause: impl Into<crate::BoxError>) -> Self {
+        Self::new("invalid or oversized jcs-v1 data", cause)
+    }
+}
+
+impl fmt::Display for CodecError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[netscript.command.codec] {}", self.problem)
+    }
+}
+
+impl std::error::Error for CodecError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.cause)
+    }
+}
+
+impl serde::ser::Error for CodecError {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::invalid(message.to_string())
+    }
+}

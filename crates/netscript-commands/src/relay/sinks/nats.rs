@@ -1,0 +1,87 @@
+use std::fmt;
+use std::time::Duration;
+
+use async_nats::header::NATS_MESSAGE_ID;
+use async_nats::jetstream::context::{PublishError, PublishErrorKind};
+use async_nats::{ConnectOptions, HeaderMap, HeaderValue, ServerAddr, jetstream};
+
+use super::unless_cancelled;
+use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
+use crate::{BoxError, ConfigError, Signal, Timestamp};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Publishes each message to NATS JetStream, and waits up to five seconds for the stream's ack.
+///
+/// The subject is `<prefix>.<topic>`, the body is the payload, and `Nats-Msg-Id` is the dedupe
+/// key. The row's acceptance is `<stream>:<sequence>`. The stream is yours to create.
+#[derive(Clone)]
+pub struct NatsSink {
+    jetstream: jetstream::Context,
+    prefix: String,
+}
+
+impl NatsSink {
+    /// A sink for a `nats://` or `tls://` URL, which may hold `user:password@` or `token@`.
+    ///
+    /// It connects in the background, so a service can start while the broker is down.
+    pub async fn connect(url: &str, subject_prefix: &str) -> Result<Self, ConfigError> {
+        let error = |problem| ConfigError::new("relay", problem);
+        error("invalid NATS subject prefix").unless(is_subject(subject_prefix))?;
+        let server: ServerAddr = url.parse().map_err(|_| error("invalid NATS URL"))?;
+        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let options = match (server.username(), server.password()) {
+            (Some(user), Some(password)) => ConnectOptions::with_user_and_password(decode(user), decode(password)),
+            (Some(token), None) => ConnectOptions::with_token(decode(token)),
+            (None, _) => ConnectOptions::new(),
+        };
+        let client = options.retry_on_initial_connect().connect(server).await;
+        let client = client.map_err(|_| error("the NATS client failed to start"))?;
+        Ok(Self { jetstream: jetstream::new(client), prefix: subject_prefix.to_owned() })
+    }
+
+    async fn send(&self, delivery: &Delivery) -> Result<Option<Acceptance>, BoxError> {
+        if !is_subject(delivery.topic()) {
+            return Err(FailureClass::Misconfigured.because("the topic is not a NATS subject"));
+        }
+        let value = |text: &str| text.parse::<HeaderValue>().map_err(|error| FailureClass::Misconfigured.because(error));
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_MESSAGE_ID, value(delivery.dedupe_key())?);
+        for (name, text) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
+            headers.insert(name, value(text)?);
+        }
+        let subject = format!("{}.{}", self.prefix, delivery.topic());
+        let acked = async { self.jetstream.publish_with_headers(subject, headers, delivery.payload().to_string().into()).await?.await };
+        // The client's own timeout starts late: a publish can queue while it reconnects.
+        let ack = tokio::time::timeout(TIMEOUT, acked).await.map_err(|_| FailureClass::Timeout)?.map_err(classify)?;
+        Ok(Some(Acceptance::new(format!("{}:{}", ack.stream, ack.sequence), Timestamp::now())))
+    }
+}
+
+impl Sink for NatsSink {
+    async fn publish(&self, delivery: &Delivery, signal: &Signal) -> Result<Option<Acceptance>, BoxError> {
+        unless_cancelled(signal, self.send(delivery)).await
+    }
+}
+
+impl fmt::Debug for NatsSink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NatsSink").field("prefix", &self.prefix).finish_non_exhaustive()
+    }
+}
+
+/// Whether `text` names one subject, with no wildcard.
+fn is_subject(text: &str) -> bool {
+    !text.contains(|c: char| c.is_whitespace() || c.is_control()) && text.split('.').all(|token| !matches!(token, "" | "*" | ">"))
+}
+
+fn classify(error: PublishError) -> BoxError {
+    let class = match error.kind() {
+        PublishErrorKind::StreamNotFound => FailureClass::Misconfigured,
+        PublishErrorKind::TimedOut => FailureClass::Timeout,
+        PublishErrorKind::MaxAckPending => FailureClass::RateLimited,
+        PublishErrorKind::MaxPayloadExceeded => FailureClass::Rejected,
+        _ => FailureClass::Unavailable,
+    };
+    class.because(error)
+}

@@ -1,0 +1,116 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::driver::Driver;
+use crate::store::Capabilities;
+use crate::{Isolation, PruneTarget};
+
+/// A database that [`SqlStore`](super::SqlStore) runs on: `sqlx::Sqlite` or `sqlx::Postgres`.
+pub trait Dialect: Statements {}
+
+impl<DB: Statements> Dialect for DB {}
+
+/// What differs between the databases. It cannot be named outside, which seals [`Dialect`].
+pub trait Statements: Driver {
+    const CAPABILITIES: Capabilities;
+    const SINGLE_WRITER: bool;
+    const MIGRATION: &'static str;
+    const BEGIN_MIGRATION: &'static str;
+    /// Opens the short transactions of the relay and of maintenance.
+    const BEGIN_UPKEEP: &'static str;
+
+    /// Takes the ten claim columns and the claim wait. Returns a row if the key was free.
+    const CLAIM_RECEIPT: &'static str;
+    /// Takes the audit and the outbox rows as JSON arrays, then the receipt's id, response and
+    /// time, or nulls. Returns a row if it completed a receipt. Must fail, and write nothing, if
+    /// the transaction has been aborted.
+    const FLUSH: &'static str;
+    /// Takes the token, the expiry, the time and the limit. Returns the leased rows.
+    const LEASE: &'static str;
+    /// Takes the token, the time, and a JSON object of changes by id. Returns the ids it changed.
+    const SETTLE: &'static str;
+
+    fn begin_command(isolation: Option<Isolation>) -> &'static str;
+
+    /// Takes the cursor, the page's last id and the cutoff. Returns a row for each one deleted.
+    fn prune(target: PruneTarget) -> &'static str;
+
+    /// Makes a running statement stop once `abandoned` is set, if closing would not.
+    fn interrupt_when(
+        _connection: &mut Self::Connection,
+        _abandoned: &Arc<AtomicBool>,
+    ) -> impl Future<Output = Result<(), sqlx::Error>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// The columns that `LEASE` returns, in the order in which they are read.
+macro_rules! leased_columns {
+    () => {
+        "id, execution_id, command_name, CAST(command_version AS bigint), correlation_id,
+         destination, topic, payload_json, dedupe_key, traceparent, tracestate, available_at,
+         CAST(attempt_count AS bigint), claim_token, claim_until"
+    };
+}
+
+/// The ids that `LEASE` takes.
+macro_rules! due_ids {
+    () => {
+        "SELECT id FROM netscript_command_outbox
+         WHERE published_at IS NULL AND terminal_at IS NULL AND available_at <= $3
+           AND (claim_until IS NULL OR claim_until <= $3)
+         ORDER BY available_at, id LIMIT $4"
+    };
+}
+
+macro_rules! insert_receipt {
+    () => {
+        "INSERT INTO netscript_command_receipt (id, scope, command_name, command_version, key_hash,
+           request_hash, actor_kind, actor_subject, correlation_id, created_at)"
+    };
+}
+
+macro_rules! insert_audit {
+    () => {
+        "INSERT INTO netscript_command_audit (id, execution_id, command_name, command_version,
+           action, subject_type, subject_id, actor_kind, actor_subject, actor_scheme,
+           correlation_id, data_json, occurred_at)"
+    };
+}
+
+macro_rules! insert_outbox {
+    () => {
+        "INSERT INTO netscript_command_outbox (id, execution_id, command_name, command_version,
+           destination, topic, payload_json, dedupe_key, correlation_id, traceparent, tracestate,
+           available_at)"
+    };
+}
+
+macro_rules! complete_receipt {
+    () => {
+        "UPDATE netscript_command_receipt SET response_json = $4, completed_at = $5
+         WHERE id = $3 AND response_json IS NULL AND completed_at IS NULL RETURNING 1"
+    };
+}
+
+/// The statement that prunes a page of `$target`, with `$locking` after its inner select.
+macro_rules! prune_statement {
+    ($target:expr, $locking:literal) => {
+        match $target {
+            PruneTarget::Receipts => prune_statement!("receipt", "completed_at < $3", $locking),
+            PruneTarget::Published => prune_statement!("outbox", "claim_token IS NULL AND published_at < $3", $locking),
+            PruneTarget::PublishedAndTerminal => {
+                prune_statement!("outbox", "claim_token IS NULL AND coalesce(published_at, terminal_at) < $3", $locking)
+            }
+        }
+    };
+    ($table:literal, $is_old:literal, $locking:literal) => {
+        concat!(
+            "DELETE FROM netscript_command_", $table, " WHERE id > $1 AND id <= $2 AND id IN (",
+            "SELECT id FROM netscript_command_", $table, " WHERE id > $1 AND id <= $2 AND ",
+            $is_old, " ", $locking, ") RETURNING 1"
+        )
+    };
+}
+
+pub(super) use {complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement};

@@ -1,0 +1,178 @@
+//! PostgreSQL, where the unique index on the key is the lock.
+
+use std::time::Duration;
+
+use sqlx::encode::IsNull;
+use sqlx::postgres::types::Oid;
+use sqlx::postgres::{PgArgumentBuffer, PgPoolOptions, PgTypeInfo, PgValueFormat, PgValueRef};
+use sqlx::{Connection, Decode, Encode, Executor, Postgres, Type};
+
+use super::PostgresStore;
+use super::dialect::{
+    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement,
+};
+use super::errors::Cause;
+use crate::store::{Capabilities, Provider};
+use crate::{BoxError, Isolation, PruneTarget, Timestamp};
+
+impl PostgresStore {
+    /// Connects to a `postgres://` URL with a pool of up to 20 connections. It creates no table.
+    pub async fn connect(url: &str) -> Result<Self, sqlx::Error> {
+        let options = PgPoolOptions::new()
+            .max_connections(20)
+            // The pool pings on release, so a connection in steady use needs no second ping.
+            .test_before_acquire(false)
+            .before_acquire(|connection, usage| {
+                Box::pin(async move {
+                    if usage.idle_for > Duration::from_millis(50) {
+                        connection.ping().await?;
+                    }
+                    Ok(true)
+                })
+            })
+            .after_connect(|connection, _| {
+                Box::pin(async move {
+                    // Ends the statement of a dropped command early. Servers before version 14,
+                    // and on Windows, refuse the setting and rely on the statement timeout.
+                    let _ = connection.execute("SET client_connection_check_interval = 200").await;
+                    Ok(())
+                })
+            });
+        Ok(Self::new(options.connect(url).await?))
+    }
+}
+
+/// The server keeps the transaction timeout too, for a client that has died or been cut off.
+macro_rules! begin {
+    ($level:literal) => {
+        concat!(
+            "BEGIN ISOLATION LEVEL ", $level,
+            "; SET LOCAL statement_timeout = 5100; SET LOCAL idle_in_transaction_session_timeout = 5100"
+        )
+    };
+}
+
+impl Statements for Postgres {
+    const CAPABILITIES: Capabilities = Capabilities::new(Provider::Postgres)
+        .with_isolation_levels(&[Isolation::ReadUncommitted, Isolation::ReadCommitted, Isolation::RepeatableRead, Isolation::Serializable])
+        .with_claim_wait_ms(1, 60_000, 1);
+
+    const SINGLE_WRITER: bool = false;
+
+    const MIGRATION: &'static str = include_str!("../../migrations/postgres/0001_commands.sql");
+
+    // `IF NOT EXISTS` alone fails when two sessions create one table at once.
+    const BEGIN_MIGRATION: &'static str =
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
+
+    // A queue's statistics are always stale, and a plan that scans or sorts, cached while the
+    // outbox was small, would be kept as it grows.
+    const BEGIN_UPKEEP: &'static str =
+        concat!(begin!("READ COMMITTED"), "; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off");
+
+    // The server reads `lock_timeout` when a wait begins, so one statement can set it before its
+    // insert and restore it afterwards. If nothing is inserted, no handler runs under it.
+    const CLAIM_RECEIPT: &'static str = concat!(
+        "WITH earlier AS MATERIALIZED (SELECT current_setting('lock_timeout') AS setting) ",
+        insert_receipt!(),
+        " SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 FROM earlier
+          WHERE set_config('lock_timeout', $11::text, true) || setting IS NOT NULL
+          ON CONFLICT (scope, command_name, key_hash) DO NOTHING
+          RETURNING set_config('lock_timeout', (SELECT setting FROM earlier), true)"
+    );
+
+    const FLUSH: &'static str = concat!(
+        "WITH audit AS (",
+        insert_audit!(),
+        r#" SELECT * FROM json_to_recordset($1::json) AS r(id text, "executionId" text,
+              "commandName" text, "commandVersion" integer, action text, "subjectType" text,
+              "subjectId" text, "actorKind" text, "actorSubject" text, "actorScheme" text,
+              "correlationId" text, "dataJson" text, "occurredAt" timestamptz)
+            ), outbox AS ("#,
+        insert_outbox!(),
+        r#" SELECT * FROM json_to_recordset($2::json) AS r(id text, "executionId" text,
+              "commandName" text, "commandVersion" integer, destination text, topic text,
+              "payloadJson" text, "dedupeKey" text, "correlationId" text, traceparent text,
+              tracestate text, "availableAt" timestamptz)
+            ) "#,
+        complete_receipt!()
+    );
+
+    // `ARRAY` runs the locking select exactly once; a join could rerun it and pass the limit.
+    const LEASE: &'static str = concat!(
+        "UPDATE netscript_command_outbox
+         SET claim_token = $1, claim_until = $2, attempt_count = attempt_count + 1
+         WHERE id = ANY (ARRAY(",
+        due_ids!(),
+        " FOR UPDATE SKIP LOCKED)) RETURNING ",
+        leased_columns!()
+    );
+
+    // `coalesce` hides the last condition from the partial index, which holds the whole backlog.
+    const SETTLE: &'static str = "
+        WITH batch AS MATERIALIZED (SELECT $3::jsonb AS changes)
+        UPDATE netscript_command_outbox
+        SET claim_token = NULL, claim_until = NULL,
+            (published_at, terminal_at, available_at, last_failure, acceptance_identity, accepted_at, attempt_count) = (
+              SELECT CASE WHEN published THEN $2 END, terminal, coalesce(retry, available_at),
+                coalesce(failure, last_failure), identity, accepted, attempt_count - coalesce(refund, 0)
+              FROM jsonb_to_record(changes -> id) AS change(published boolean, terminal timestamptz,
+                retry timestamptz, failure text, identity text, accepted timestamptz, refund integer))
+        FROM batch
+        WHERE id = ANY (ARRAY(SELECT jsonb_object_keys(changes) FROM batch))
+          AND claim_token = $1 AND (claim_until > $2 OR changes -> id ? 'refund')
+          AND coalesce(published_at, terminal_at) IS NULL
+        RETURNING id";
+
+    fn begin_command(isolation: Option<Isolation>) -> &'static str {
+        match isolation {
+            Some(Isolation::ReadUncommitted) => begin!("READ UNCOMMITTED"),
+            Some(Isolation::RepeatableRead) => begin!("REPEATABLE READ"),
+            Some(Isolation::Serializable) => begin!("SERIALIZABLE"),
+            _ => begin!("READ COMMITTED"),
+        }
+    }
+
+    fn prune(target: PruneTarget) -> &'static str {
+        prune_statement!(target, "FOR UPDATE SKIP LOCKED")
+    }
+}
+
+pub(super) fn cause(sqlstate: &str) -> Cause {
+    match sqlstate {
+        "55P03" => Cause::LockTimeout,
+        // Serialization failure, deadlock, statement timeout.
+        "40001" | "40P01" | "57014" => Cause::Transient,
+        // Idle timeout, too many connections, then shutdown, crash and startup.
+        "25P03" | "53300" | "57P01" | "57P02" | "57P03" => Cause::Disconnected,
+        _ if sqlstate.starts_with("08") => Cause::Disconnected,
+        "25P02" => Cause::Aborted,
+        _ => Cause::Other,
+    }
+}
+
+/// On the wire, `timestamptz` counts microseconds from the year 2000.
+const POSTGRES_EPOCH_MILLIS: i64 = 946_684_800_000;
+const TIMESTAMPTZ: Oid = Oid(1184);
+
+impl Type<Postgres> for Timestamp {
+    fn type_info() -> PgTypeInfo {
+        PgTypeInfo::with_oid(TIMESTAMPTZ)
+    }
+}
+
+impl Encode<'_, Postgres> for Timestamp {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> Result<IsNull, BoxError> {
+        Encode::<Postgres>::encode((self.unix_millis() - POSTGRES_EPOCH_MILLIS) * 1000, buffer)
+    }
+}
+
+impl Decode<'_, Postgres> for Timestamp {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxError> {
+        let millis = match value.format() {
+            PgValueFormat::Binary => <i64 as Decode<Postgres>>::decode(value)?.div_euclid(1000) + POSTGRES_EPOCH_MILLIS,
+            PgValueFormat::Text => value.as_str()?.parse::<jiff::Timestamp>()?.as_millisecond(),
+        };
+        Ok(Self::from_unix_millis(millis).ok_or("the time is out of range")?)
+    }
+}

@@ -1,0 +1,141 @@
+//! SQLite, where a command holds the file's one write lock from its first statement.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use sqlx::encode::IsNull;
+use sqlx::sqlite::{
+    SqliteArgumentsBuffer, SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous, SqliteTypeInfo, SqliteValueRef,
+};
+use sqlx::{ConnectOptions, Decode, Encode, Sqlite, SqliteConnection, SqlitePool, Type};
+
+use super::SqliteStore;
+use super::dialect::{
+    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement,
+};
+use super::errors::Cause;
+use super::session::Patience;
+use crate::store::{Capabilities, Provider};
+use crate::{BoxError, Isolation, PruneTarget, Timestamp};
+
+impl SqliteStore {
+    /// Opens a URL such as `sqlite:orders.db` or `sqlite::memory:`, in WAL mode with durable
+    /// commits. It creates the file if that is missing, but no table.
+    pub async fn connect(url: &str) -> Result<Self, sqlx::Error> {
+        let options = url
+            .parse::<SqliteConnectOptions>()?
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full);
+        // The switch to WAL does not use the busy timeout, and another process may be making it.
+        let patience = Patience::new();
+        let anchor = loop {
+            match options.connect().await {
+                Ok(connection) => break connection,
+                Err(error) => patience.outwait(error).await?,
+            }
+        };
+        Ok(Self { anchor: Some(Arc::new(anchor.into())), ..Self::new(SqlitePool::connect_with(options).await?) })
+    }
+}
+
+impl Statements for Sqlite {
+    const CAPABILITIES: Capabilities = Capabilities::new(Provider::Sqlite).with_claim_wait_ms(1, 60_000, 1);
+    const SINGLE_WRITER: bool = true;
+    const MIGRATION: &'static str = include_str!("../../migrations/sqlite/0001_commands.sql");
+    const BEGIN_MIGRATION: &'static str = "BEGIN IMMEDIATE";
+    const BEGIN_UPKEEP: &'static str = "BEGIN IMMEDIATE";
+
+    const CLAIM_RECEIPT: &'static str = concat!(
+        insert_receipt!(),
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+          ON CONFLICT (scope, command_name, key_hash) DO NOTHING RETURNING 1"
+    );
+
+    // Some errors roll the whole transaction back, and the inserts would then commit on their
+    // own. The savepoint is gone in that case, so releasing it fails first.
+    const FLUSH: &'static str = concat!(
+        "RELEASE netscript_command; ",
+        insert_audit!(),
+        " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
+            value ->> 'commandVersion', value ->> 'action', value ->> 'subjectType',
+            value ->> 'subjectId', value ->> 'actorKind', value ->> 'actorSubject',
+            value ->> 'actorScheme', value ->> 'correlationId', value ->> 'dataJson',
+            value ->> 'occurredAt'
+          FROM json_each($1); ",
+        insert_outbox!(),
+        " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
+            value ->> 'commandVersion', value ->> 'destination', value ->> 'topic',
+            value ->> 'payloadJson', value ->> 'dedupeKey', value ->> 'correlationId',
+            value ->> 'traceparent', value ->> 'tracestate', value ->> 'availableAt'
+          FROM json_each($2); ",
+        complete_receipt!()
+    );
+
+    const LEASE: &'static str = concat!(
+        "UPDATE netscript_command_outbox
+         SET claim_token = $1, claim_until = $2, attempt_count = attempt_count + 1
+         WHERE id IN (",
+        due_ids!(),
+        ") RETURNING ",
+        leased_columns!()
+    );
+
+    const SETTLE: &'static str = "
+        UPDATE netscript_command_outbox
+        SET claim_token = NULL, claim_until = NULL,
+            published_at = CASE WHEN value ->> 'published' THEN $2 END,
+            terminal_at = value ->> 'terminal',
+            available_at = coalesce(value ->> 'retry', available_at),
+            last_failure = coalesce(value ->> 'failure', last_failure),
+            acceptance_identity = value ->> 'identity',
+            accepted_at = value ->> 'accepted',
+            attempt_count = attempt_count - coalesce(value ->> 'refund', 0)
+        FROM (SELECT key, value FROM json_each($3))
+        WHERE id = key AND claim_token = $1 AND (claim_until > $2 OR value ->> 'refund')
+          AND coalesce(published_at, terminal_at) IS NULL
+        RETURNING id";
+
+    fn begin_command(_: Option<Isolation>) -> &'static str {
+        "BEGIN IMMEDIATE; SAVEPOINT netscript_command"
+    }
+
+    fn prune(target: PruneTarget) -> &'static str {
+        prune_statement!(target, "")
+    }
+
+    async fn interrupt_when(connection: &mut SqliteConnection, abandoned: &Arc<AtomicBool>) -> Result<(), sqlx::Error> {
+        let abandoned = abandoned.clone();
+        connection.lock_handle().await?.set_progress_handler(10_000, move || !abandoned.load(Ordering::Relaxed));
+        Ok(())
+    }
+}
+
+pub(super) fn cause(extended_code: &str, message: &str) -> Cause {
+    const BUSY: u32 = 5;
+    const LOCKED: u32 = 6;
+    match extended_code.parse::<u32>().map(|code| code & 0xff) {
+        Ok(BUSY | LOCKED) => Cause::Busy,
+        _ if message.starts_with("no such savepoint") => Cause::Aborted,
+        _ => Cause::Other,
+    }
+}
+
+impl Type<Sqlite> for Timestamp {
+    fn type_info() -> SqliteTypeInfo {
+        <str as Type<Sqlite>>::type_info()
+    }
+}
+
+impl Encode<'_, Sqlite> for Timestamp {
+    fn encode_by_ref(&self, buffer: &mut SqliteArgumentsBuffer) -> Result<IsNull, BoxError> {
+        Encode::<Sqlite>::encode(self.to_string(), buffer)
+    }
+}
+
+impl Decode<'_, Sqlite> for Timestamp {
+    fn decode(value: SqliteValueRef<'_>) -> Result<Self, BoxError> {
+        let time: jiff::Timestamp = <&str as Decode<Sqlite>>::decode(value)?.parse()?;
+        Ok(Self::from_unix_millis(time.as_millisecond()).ok_or("the time is out of range")?)
+    }
+}

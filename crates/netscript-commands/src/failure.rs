@@ -134,9 +134,13 @@ impl Serialize for Failure {
         map.serialize_entry("kind", self.kind.name())?;
         map.serialize_entry("retryable", &self.is_retryable())?;
         match &self.kind {
-            FailureKind::InProgress { retry_after_ms: Some(wait) } => map.serialize_entry("retryAfterMs", wait)?,
+            FailureKind::InProgress { retry_after_ms: Some(wait) } => {
+                map.serialize_entry("retryAfterMs", wait)?
+            }
             FailureKind::InvalidEnvelope(reason) => map.serialize_entry("reason", reason)?,
-            FailureKind::UnsupportedCapability(capability) => map.serialize_entry("capability", capability)?,
+            FailureKind::UnsupportedCapability(capability) => {
+                map.serialize_entry("capability", capability)?
+            }
             FailureKind::CodecFailure(phase) => map.serialize_entry("phase", phase)?,
             FailureKind::StoreFailure { phase, .. } => map.serialize_entry("phase", phase)?,
             _ => {}

@@ -74,11 +74,14 @@ mod time;
 pub use sqlx;
 
 pub use self::command::{
-    Actor, Audit, AuditRecord, Command, Definition, Envelope, Execution, Handle, Isolation, Message, Outbox, RecordLimits, TraceContext,
+    Actor, Audit, AuditRecord, Command, Definition, Envelope, Execution, Handle, Isolation,
+    Message, Outbox, RecordLimits, TraceContext,
 };
 pub use self::config::{BoxError, ConfigError};
 pub use self::executor::{Executed, Executor, Idempotency};
-pub use self::failure::{Capability, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind, StorePhase};
+pub use self::failure::{
+    Capability, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind, StorePhase,
+};
 pub use self::json::{CanonicalJson, CodecError, JsonLimits};
 pub use self::maintenance::{Backlog, Maintenance, Prune, PruneTarget, Pruned};
 pub use self::signal::Signal;

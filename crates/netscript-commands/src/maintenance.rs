@@ -95,7 +95,10 @@ impl Prune {
 
     /// Outbox rows published more than seven days ago.
     pub fn published() -> Self {
-        Self { target: PruneTarget::Published, ..Self::receipts(Duration::from_secs(7 * 24 * 60 * 60)) }
+        Self {
+            target: PruneTarget::Published,
+            ..Self::receipts(Duration::from_secs(7 * 24 * 60 * 60))
+        }
     }
 
     /// Like [`published`](Self::published), and terminal rows too, which then cannot be redriven.

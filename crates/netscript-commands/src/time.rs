@@ -53,7 +53,7 @@ impl Timestamp {
 
 impl From<Timestamp> for SystemTime {
     fn from(time: Timestamp) -> Self {
-        time.0.into()
+        UNIX_EPOCH + time.duration_since(Timestamp::UNIX_EPOCH)
     }
 }
 

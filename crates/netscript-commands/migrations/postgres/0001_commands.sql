@@ -58,13 +58,15 @@ CREATE TABLE IF NOT EXISTS netscript_command_outbox (
   accepted_at         timestamptz(3),
   CONSTRAINT command_outbox_lease CHECK ((claim_token IS NULL) = (claim_until IS NULL)),
   CONSTRAINT command_outbox_acceptance CHECK ((acceptance_identity IS NULL) = (accepted_at IS NULL))
-);
+-- Claims step over the index entries of settled rows until a vacuum, which by default would wait
+-- for a fifth of the table to change.
+) WITH (autovacuum_vacuum_scale_factor = 0.02);
 
 -- CREATE INDEX IF NOT EXISTS would block other replicas' writes even when there is nothing to do.
 DO $$
 BEGIN
   IF to_regclass('command_outbox_due') IS NULL THEN
-    CREATE INDEX command_outbox_due ON netscript_command_outbox (available_at, id);
+    CREATE INDEX command_outbox_due ON netscript_command_outbox (available_at);
   END IF;
   IF to_regclass('command_outbox_pending') IS NULL THEN
     CREATE INDEX command_outbox_pending ON netscript_command_outbox (available_at, id)

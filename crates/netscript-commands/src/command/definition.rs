@@ -160,7 +160,12 @@ mod tests {
 
     #[test]
     fn versions_fit_an_integer_column() {
-        let define = |version| std::panic::catch_unwind(|| Definition::new("a", version, Audit::Optional, Outbox::Optional)).is_ok();
+        let define = |version| {
+            std::panic::catch_unwind(|| {
+                Definition::new("a", version, Audit::Optional, Outbox::Optional)
+            })
+            .is_ok()
+        };
         assert_eq!([0, 1, (1 << 31) - 1, 1 << 31].map(define), [false, true, true, false]);
     }
 }

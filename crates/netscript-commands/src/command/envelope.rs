@@ -60,7 +60,13 @@ pub struct Envelope {
 impl Envelope {
     /// A request by `actor`. The correlation id, such as a request id, is stored with every row.
     pub fn new(actor: Actor, correlation_id: impl Into<String>) -> Self {
-        Self { actor, correlation_id: correlation_id.into(), key: None, expected_version: None, trace: None }
+        Self {
+            actor,
+            correlation_id: correlation_id.into(),
+            key: None,
+            expected_version: None,
+            trace: None,
+        }
     }
 
     /// Sets the idempotency key. Only its hash is stored.
@@ -109,15 +115,18 @@ impl Envelope {
             Some(key) => is_storable(key, 16..=256),
             None => !definition.requires_key(),
         };
-        let reason = if !is_bounded(&self.actor.subject) || !self.actor.scheme().is_none_or(is_bounded) {
-            EnvelopeReason::Actor
-        } else if !is_bounded(&self.correlation_id) || !self.expected_version().is_none_or(is_bounded) {
-            EnvelopeReason::Correlation
-        } else if !key_is_valid {
-            EnvelopeReason::IdempotencyRequired
-        } else {
-            return Ok(());
-        };
+        let reason =
+            if !is_bounded(&self.actor.subject) || !self.actor.scheme().is_none_or(is_bounded) {
+                EnvelopeReason::Actor
+            } else if !is_bounded(&self.correlation_id)
+                || !self.expected_version().is_none_or(is_bounded)
+            {
+                EnvelopeReason::Correlation
+            } else if !key_is_valid {
+                EnvelopeReason::IdempotencyRequired
+            } else {
+                return Ok(());
+            };
         Err(FailureKind::InvalidEnvelope(reason).into())
     }
 }

@@ -5,7 +5,10 @@ use super::{Audit, AuditRecord, Definition, Envelope, Message, Outbox, RecordLim
 use crate::sources::Sources;
 use crate::store::{AuditRow, Origin, OutboxRow};
 use crate::text::is_bounded;
-use crate::{BoxError, CanonicalJson, CodecError, CodecPhase, CommandError, Failure, FailureKind, Signal, Timestamp};
+use crate::{
+    BoxError, CanonicalJson, CodecError, CodecPhase, CommandError, Failure, FailureKind, Signal,
+    Timestamp,
+};
 
 /// One run of a handler: the request that it serves, and the records that it leaves.
 ///
@@ -25,7 +28,13 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub(crate) fn new(definition: Definition, envelope: Envelope, signal: Signal, sources: Sources, limits: RecordLimits) -> Self {
+    pub(crate) fn new(
+        definition: Definition,
+        envelope: Envelope,
+        signal: Signal,
+        sources: Sources,
+        limits: RecordLimits,
+    ) -> Self {
         Self {
             definition,
             envelope,
@@ -57,7 +66,10 @@ impl Execution {
     /// An id from the executor's source. Fails if that gives a bad id, or one id twice.
     pub fn new_id(&mut self) -> Result<String, Failure> {
         let id = (self.sources.ids)();
-        require(is_bounded(&id) && self.issued_ids.insert(id.clone()), "an id is invalid or repeated")?;
+        require(
+            is_bounded(&id) && self.issued_ids.insert(id.clone()),
+            "an id is invalid or repeated",
+        )?;
         Ok(id)
     }
 
@@ -69,7 +81,8 @@ impl Execution {
 
     /// Adds to the audit trail. Fails if the definition or a limit does not allow the record.
     pub fn audit(&mut self, record: AuditRecord) -> Result<(), Failure> {
-        let allowed = self.definition.audit != Audit::Forbidden && self.audit.len() < self.limits.audit;
+        let allowed =
+            self.definition.audit != Audit::Forbidden && self.audit.len() < self.limits.audit;
         let strings = [&record.action, &record.subject_type, &record.subject_id];
         self.admit(allowed, strings, record.data.as_ref())?;
         self.audit.push(record);
@@ -78,7 +91,8 @@ impl Execution {
 
     /// Adds to the outbox. Fails if the definition or a limit does not allow the message.
     pub fn publish(&mut self, message: Message) -> Result<(), Failure> {
-        let allowed = self.definition.outbox != Outbox::Forbidden && self.outbox.len() < self.limits.outbox;
+        let allowed =
+            self.definition.outbox != Outbox::Forbidden && self.outbox.len() < self.limits.outbox;
         let strings = [&message.destination, &message.topic].into_iter().chain(&message.dedupe_key);
         self.admit(allowed, strings, Some(&message.payload))?;
         self.outbox.push(message);
@@ -93,19 +107,32 @@ impl Execution {
     ) -> Result<(), Failure> {
         let problem = match json {
             _ if !allowed => "the record is forbidden, or one too many".into(),
-            _ if !strings.into_iter().all(|text| is_bounded(text)) => "a record's strings are 1 to 256 bytes without NUL".into(),
+            _ if !strings.into_iter().all(|text| is_bounded(text)) => {
+                "a record's strings are 1 to 256 bytes without NUL".into()
+            }
             Some(Err(error)) => format!("{error:?}"),
-            Some(Ok(json)) if json.as_str().len() > self.limits.bytes => "the record is too large".into(),
+            Some(Ok(json)) if json.as_str().len() > self.limits.bytes => {
+                "the record is too large".into()
+            }
             _ => return Ok(()),
         };
         Err(self.refused.insert(breach(problem)).clone())
     }
 
     /// Turns the records into rows, once the handler has returned.
-    pub(crate) fn take_rows(&mut self, execution_id: &str) -> Result<(Vec<AuditRow>, Vec<OutboxRow>), Failure> {
+    pub(crate) fn take_rows(
+        &mut self,
+        execution_id: &str,
+    ) -> Result<(Vec<AuditRow>, Vec<OutboxRow>), Failure> {
         self.refused.take().map_or(Ok(()), Err)?;
-        require(self.definition.audit != Audit::Required || !self.audit.is_empty(), "an audit record is required")?;
-        require(self.definition.outbox != Outbox::Required || !self.outbox.is_empty(), "a message is required")?;
+        require(
+            self.definition.audit != Audit::Required || !self.audit.is_empty(),
+            "an audit record is required",
+        )?;
+        require(
+            self.definition.outbox != Outbox::Required || !self.outbox.is_empty(),
+            "a message is required",
+        )?;
 
         let origin = Origin {
             execution_id: execution_id.to_owned(),
@@ -115,13 +142,18 @@ impl Execution {
         };
         let audit = take(&mut self.audit).into_iter().map(|record| self.audit_row(record, &origin));
         let audit: Vec<_> = audit.collect::<Result<_, _>>()?;
-        let outbox = take(&mut self.outbox).into_iter().map(|message| self.outbox_row(message, &origin));
+        let outbox =
+            take(&mut self.outbox).into_iter().map(|message| self.outbox_row(message, &origin));
         let outbox: Vec<_> = outbox.collect::<Result<_, _>>()?;
 
         // The rows hold only strings and a small integer, so their JSON is as long as their jcs-v1.
-        let texts = audit.iter().map(serde_json::to_vec).chain(outbox.iter().map(serde_json::to_vec));
+        let texts =
+            audit.iter().map(serde_json::to_vec).chain(outbox.iter().map(serde_json::to_vec));
         let bytes: serde_json::Result<usize> = texts.map(|text| Ok(text?.len())).sum();
-        require(bytes.map_err(breach)? <= self.limits.bytes, "the records exceed their byte budget")?;
+        require(
+            bytes.map_err(breach)? <= self.limits.bytes,
+            "the records exceed their byte budget",
+        )?;
         Ok((audit, outbox))
     }
 

@@ -33,7 +33,11 @@ struct ActorMaterial<'a> {
 
 impl Identity {
     /// Validates the request, then calls the command's `scope` and `fingerprint` once each.
-    pub(crate) fn of<C: Command>(command: &C, envelope: &Envelope, input: &C::Input) -> Result<Self, Failure> {
+    pub(crate) fn of<C: Command>(
+        command: &C,
+        envelope: &Envelope,
+        input: &C::Input,
+    ) -> Result<Self, Failure> {
         let refused = |error| Failure::codec(CodecPhase::Fingerprint, error);
         envelope.validate(&C::DEFINITION)?;
         CanonicalJson::encode(input).map_err(refused)?;
@@ -41,7 +45,10 @@ impl Identity {
         let actor = envelope.actor();
         let scope = command.scope(input, actor);
         if !is_bounded(&scope) {
-            return Err(Failure::codec(CodecPhase::Fingerprint, "a scope is 1 to 256 bytes without NUL"));
+            return Err(Failure::codec(
+                CodecPhase::Fingerprint,
+                "a scope is 1 to 256 bytes without NUL",
+            ));
         }
         let material = Material {
             actor: ActorMaterial { kind: actor.kind(), subject: actor.subject() },

@@ -14,8 +14,17 @@ pub struct AuditRecord {
 
 impl AuditRecord {
     /// `action` was done to the `subject_type` with the id `subject_id`.
-    pub fn new(action: impl Into<String>, subject_type: impl Into<String>, subject_id: impl ToString) -> Self {
-        Self { action: action.into(), subject_type: subject_type.into(), subject_id: subject_id.to_string(), data: None }
+    pub fn new(
+        action: impl Into<String>,
+        subject_type: impl Into<String>,
+        subject_id: impl ToString,
+    ) -> Self {
+        Self {
+            action: action.into(),
+            subject_type: subject_type.into(),
+            subject_id: subject_id.to_string(),
+            data: None,
+        }
     }
 
     /// Adds details.
@@ -38,7 +47,11 @@ pub struct Message {
 
 impl Message {
     /// A message on `topic` for the sink that is registered as `destination`.
-    pub fn new(destination: impl Into<String>, topic: impl Into<String>, payload: &impl Serialize) -> Self {
+    pub fn new(
+        destination: impl Into<String>,
+        topic: impl Into<String>,
+        payload: &impl Serialize,
+    ) -> Self {
         Self {
             destination: destination.into(),
             topic: topic.into(),
@@ -74,8 +87,11 @@ impl RecordLimits {
     /// Tighter limits. Fails if one is above its ceiling, or if `bytes` is zero.
     pub fn new(audit: usize, outbox: usize, bytes: usize) -> Result<Self, ConfigError> {
         let ceiling = Self::default();
-        ConfigError::new("executor", "invalid limits")
-            .unless(audit <= ceiling.audit && outbox <= ceiling.outbox && (1..=ceiling.bytes).contains(&bytes))?;
+        ConfigError::new("executor", "invalid limits").unless(
+            audit <= ceiling.audit
+                && outbox <= ceiling.outbox
+                && (1..=ceiling.bytes).contains(&bytes),
+        )?;
         Ok(Self { audit, outbox, bytes })
     }
 }

@@ -38,8 +38,11 @@ impl TraceContext {
 
 fn is_traceparent(text: &str) -> bool {
     let groups: Vec<_> = text.splitn(5, '-').collect();
-    let [version, trace_id, parent_id, flags, suffix @ ..] = groups.as_slice() else { return false };
-    let is_id = |id: &str, digits| is_lower_hex(id, digits) && id.bytes().any(|digit| digit != b'0');
+    let [version, trace_id, parent_id, flags, suffix @ ..] = groups.as_slice() else {
+        return false;
+    };
+    let is_id =
+        |id: &str, digits| is_lower_hex(id, digits) && id.bytes().any(|digit| digit != b'0');
     text.len() <= 512
         && text.bytes().all(|byte| byte == b'\t' || !byte.is_ascii_control())
         && is_lower_hex(version, 2)
@@ -52,25 +55,40 @@ fn is_traceparent(text: &str) -> bool {
 
 fn is_tracestate(text: &str) -> bool {
     let mut keys = HashSet::new();
-    let mut members = text.split(',').map(|member| member.trim_matches([' ', '\t'])).filter(|member| !member.is_empty());
+    let mut members = text
+        .split(',')
+        .map(|member| member.trim_matches([' ', '\t']))
+        .filter(|member| !member.is_empty());
     text.len() <= 512
         && text.split(',').count() <= 32
         && members.all(|member| {
-            member.split_once('=').is_some_and(|(key, value)| is_state_key(key) && is_state_value(value) && keys.insert(key))
+            member.split_once('=').is_some_and(|(key, value)| {
+                is_state_key(key) && is_state_value(value) && keys.insert(key)
+            })
         })
 }
 
 fn is_state_key(key: &str) -> bool {
     let is_word = |word: &str, longest| {
-        word.len() <= longest && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'*' | b'/' | b'-'))
+        word.len() <= longest
+            && word
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'*' | b'/' | b'-'))
     };
-    let is_name = |word: &str, longest| word.starts_with(|c: char| c.is_ascii_lowercase()) && is_word(word, longest);
+    let is_name = |word: &str, longest| {
+        word.starts_with(|c: char| c.is_ascii_lowercase()) && is_word(word, longest)
+    };
     match key.split_once('@') {
-        Some((tenant, system)) => tenant.starts_with(|c: char| c.is_ascii_alphanumeric()) && is_word(tenant, 241) && is_name(system, 14),
+        Some((tenant, system)) => {
+            tenant.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && is_word(tenant, 241)
+                && is_name(system, 14)
+        }
         None => is_name(key, 256),
     }
 }
 
 fn is_state_value(value: &str) -> bool {
-    (1..=256).contains(&value.len()) && value.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
+    (1..=256).contains(&value.len())
+        && value.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
 }

@@ -17,7 +17,10 @@ use crate::sources::Sources;
 use crate::store::{Store, TransactionOptions};
 use crate::telemetry::in_span;
 use crate::testing::FaultController;
-use crate::{Capability, CommandError, ConfigError, Envelope, Execution, Failure, FailureKind, Handle, RecordLimits, Signal};
+use crate::{
+    Capability, CommandError, ConfigError, Envelope, Execution, Failure, FailureKind, Handle,
+    RecordLimits, Signal,
+};
 
 /// Runs commands on one store.
 #[derive(Clone, Debug)]
@@ -33,7 +36,13 @@ impl<S: Store> Executor<S> {
     /// An executor with the system clock, UUIDs and the default limits.
     pub fn new(store: S) -> Self {
         let claim_wait = store.capabilities().default_claim_wait();
-        Self { store, sources: Sources::default(), limits: RecordLimits::default(), claim_wait, faults: None }
+        Self {
+            store,
+            sources: Sources::default(),
+            limits: RecordLimits::default(),
+            claim_wait,
+            faults: None,
+        }
     }
 
     /// Replaces the system clock.
@@ -106,7 +115,13 @@ impl<S: Store> Executor<S> {
             let identity = Identity::of(command, &envelope, &input)?;
             ending.idempotency = Idempotency::for_key(identity.key_hash.is_some()).name();
 
-            let execution = Execution::new(C::DEFINITION, envelope, signal.clone(), self.sources.clone(), self.limits);
+            let execution = Execution::new(
+                C::DEFINITION,
+                envelope,
+                signal.clone(),
+                self.sources.clone(),
+                self.limits,
+            );
             let options = TransactionOptions { isolation, claim_wait: self.claim_wait };
             Run::transact(self, options, identity, execution, command, input).await
         };

@@ -7,7 +7,10 @@ use crate::text::{is_bounded, is_lower_hex};
 use crate::{CanonicalJson, CodecPhase, Failure, FailureKind};
 
 /// The first answer, from a receipt that is trusted no further than it can be checked.
-pub(super) fn replay<T: Serialize + DeserializeOwned>(receipt: StoredReceipt, claim: &ReceiptClaim) -> Result<Executed<T>, Failure> {
+pub(super) fn replay<T: Serialize + DeserializeOwned>(
+    receipt: StoredReceipt,
+    claim: &ReceiptClaim,
+) -> Result<Executed<T>, Failure> {
     let corrupt = || Failure::from(FailureKind::ReceiptCorrupt);
     let is_sound = is_bounded(&receipt.id)
         && is_bounded(&receipt.correlation_id)
@@ -27,6 +30,8 @@ pub(super) fn replay<T: Serialize + DeserializeOwned>(receipt: StoredReceipt, cl
     })
 }
 
-pub(super) fn decode_response<T: Serialize + DeserializeOwned>(response: &CanonicalJson) -> Result<T, Failure> {
+pub(super) fn decode_response<T: Serialize + DeserializeOwned>(
+    response: &CanonicalJson,
+) -> Result<T, Failure> {
     response.decode().map_err(|error| Failure::codec(CodecPhase::ResponseDecode, error))
 }

@@ -10,7 +10,10 @@ use super::{Executed, Executor, Idempotency, check_signal};
 use crate::command::Identity;
 use crate::store::{Claim, Completion, ReceiptClaim, Store, Transaction, TransactionOptions};
 use crate::testing::Boundary;
-use crate::{CanonicalJson, CodecPhase, Command, CommandError, Execution, Failure, FailureKind, Handle, StorePhase};
+use crate::{
+    CanonicalJson, CodecPhase, Command, CommandError, Execution, Failure, FailureKind, Handle,
+    StorePhase,
+};
 
 type Outcome<C> = Result<Executed<<C as Command>::Output>, CommandError<<C as Command>::Error>>;
 
@@ -42,7 +45,8 @@ impl<'a, S: Store> Run<'a, S> {
         let deadline = Instant::now() + TransactionOptions::TIMEOUT;
 
         let mut run = Self { executor, tx, execution, phase: StorePhase::Claim };
-        let steps = AssertUnwindSafe(run.steps(claim.as_ref(), candidate_id, command, input)).catch_unwind();
+        let steps = AssertUnwindSafe(run.steps(claim.as_ref(), candidate_id, command, input))
+            .catch_unwind();
         // On a timeout the transaction is dropped: a rollback would queue behind a stuck statement.
         let Ok(outcome) = timeout_at(deadline, steps).await else {
             return Err(timed_out(run.phase, true).into());
@@ -71,7 +75,13 @@ impl<'a, S: Store> Run<'a, S> {
         let _ = timeout_at(deadline, self.tx.rollback()).await;
     }
 
-    async fn steps<C: Handle<S>>(&mut self, claim: Option<&ReceiptClaim>, candidate_id: String, command: &C, input: C::Input) -> Outcome<C> {
+    async fn steps<C: Handle<S>>(
+        &mut self,
+        claim: Option<&ReceiptClaim>,
+        candidate_id: String,
+        command: &C,
+        input: C::Input,
+    ) -> Outcome<C> {
         self.enter(StorePhase::Claim)?;
         let Some(claim) = claim else {
             return self.apply(candidate_id, Idempotency::NotRequested, command, input).await;
@@ -85,11 +95,19 @@ impl<'a, S: Store> Run<'a, S> {
             }
             Claim::Replay(receipt) => Ok(replay(receipt, claim)?),
             Claim::Mismatch => Err(FailureKind::IdempotencyKeyReuse.into()),
-            Claim::Busy { retry_after_ms } => Err(FailureKind::InProgress { retry_after_ms }.into()),
+            Claim::Busy { retry_after_ms } => {
+                Err(FailureKind::InProgress { retry_after_ms }.into())
+            }
         }
     }
 
-    async fn apply<C: Handle<S>>(&mut self, execution_id: String, idempotency: Idempotency, command: &C, input: C::Input) -> Outcome<C> {
+    async fn apply<C: Handle<S>>(
+        &mut self,
+        execution_id: String,
+        idempotency: Idempotency,
+        command: &C,
+        input: C::Input,
+    ) -> Outcome<C> {
         self.enter(StorePhase::Business)?;
         let output = command.handle(self.tx.connection(), &mut self.execution, input).await?;
         self.executor.reach(Boundary::AfterHandler)?;
@@ -97,7 +115,8 @@ impl<'a, S: Store> Run<'a, S> {
 
         let (audit, outbox) = self.execution.take_rows(&execution_id)?;
         let records = (audit.len(), outbox.len());
-        let response = CanonicalJson::encode(&output).map_err(|error| Failure::codec(CodecPhase::ResponseEncode, error))?;
+        let response = CanonicalJson::encode(&output)
+            .map_err(|error| Failure::codec(CodecPhase::ResponseEncode, error))?;
         let value = decode_response(&response)?;
         let completed_at = self.execution.now()?;
 
@@ -109,7 +128,11 @@ impl<'a, S: Store> Run<'a, S> {
         self.executor.reach(Boundary::AfterOutbox)?;
         if idempotency == Idempotency::Claimed {
             self.enter(StorePhase::Complete)?;
-            let completion = Completion { receipt_id: execution_id, response_json: response.into_string(), completed_at };
+            let completion = Completion {
+                receipt_id: execution_id,
+                response_json: response.into_string(),
+                completed_at,
+            };
             self.tx.complete_receipt(completion).await?;
             self.executor.reach(Boundary::AfterReceiptComplete)?;
         }
@@ -131,7 +154,11 @@ impl<S> Executor<S> {
     }
 }
 
-fn receipt_claim<C: Command>(identity: Identity, id: &str, execution: &Execution) -> Result<Option<ReceiptClaim>, Failure> {
+fn receipt_claim<C: Command>(
+    identity: Identity,
+    id: &str,
+    execution: &Execution,
+) -> Result<Option<ReceiptClaim>, Failure> {
     let created_at = execution.now()?;
     let envelope = execution.envelope();
     Ok(identity.key_hash.map(|key_hash| ReceiptClaim {

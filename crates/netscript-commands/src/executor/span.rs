@@ -54,7 +54,12 @@ impl ExecuteSpan {
         ending.outcome = match kind {
             Some(OptimisticConflict) => "conflict",
             Some(Aborted) => "cancelled",
-            Some(InvalidEnvelope(_) | UnsupportedCapability(_) | CodecFailure(_) | IdempotencyKeyReuse) => "rejected",
+            Some(
+                InvalidEnvelope(_)
+                | UnsupportedCapability(_)
+                | CodecFailure(_)
+                | IdempotencyKeyReuse,
+            ) => "rejected",
             _ => "failed",
         };
         ending.idempotency = match kind {

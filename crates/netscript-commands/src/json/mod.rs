@@ -38,7 +38,10 @@ impl CanonicalJson {
     }
 
     /// Encodes `value` within `limits`.
-    pub fn encode_within<T: Serialize + ?Sized>(value: &T, limits: JsonLimits) -> Result<Self, CodecError> {
+    pub fn encode_within<T: Serialize + ?Sized>(
+        value: &T,
+        limits: JsonLimits,
+    ) -> Result<Self, CodecError> {
         let value = tree::build(value, limits)?;
         let text = text::write(&value)?;
         if text.len() > limits.bytes {
@@ -67,9 +70,13 @@ impl CanonicalJson {
     /// A type that fills in a default, drops a field or coerces a value is refused, since it
     /// would replay another answer than the one that was stored.
     pub fn decode<T: Serialize + DeserializeOwned>(&self) -> Result<T, CodecError> {
-        let decoded = T::deserialize(&self.value).map_err(|error| CodecError::new("schema validation failed", error))?;
+        let decoded = T::deserialize(&self.value)
+            .map_err(|error| CodecError::new("schema validation failed", error))?;
         if Self::encode(&decoded)?.text != self.text {
-            return Err(CodecError::new("schema must preserve canonical JSON identity", "the value encodes to other text"));
+            return Err(CodecError::new(
+                "schema must preserve canonical JSON identity",
+                "the value encodes to other text",
+            ));
         }
         Ok(decoded)
     }

@@ -36,7 +36,9 @@ impl Budget {
 
     fn integer(&mut self, integer: impl TryInto<i64>) -> Built {
         match integer.try_into() {
-            Ok(safe) if (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&safe) => self.scalar(safe.into()),
+            Ok(safe) if (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&safe) => {
+                self.scalar(safe.into())
+            }
             _ => Err(CodecError::invalid("an integer is beyond ±(2^53−1); send it as a string")),
         }
     }
@@ -134,7 +136,13 @@ impl<'a> ser::Serializer for &'a mut Budget {
         value.serialize(self)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &str, value: &T) -> Built {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        value: &T,
+    ) -> Built {
         self.collect_map([(variant, value)])
     }
 
@@ -150,7 +158,13 @@ impl<'a> ser::Serializer for &'a mut Budget {
         self.container(None)
     }
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Built<Container<'a>> {
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Built<Container<'a>> {
         self.container(Some(variant))
     }
 
@@ -165,7 +179,13 @@ impl<'a> ser::Serializer for &'a mut Budget {
         }
     }
 
-    fn serialize_struct_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Built<Container<'a>> {
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> Built<Container<'a>> {
         self.container(Some(variant))
     }
 }
@@ -183,7 +203,14 @@ pub(super) struct Container<'a> {
 
 impl<'a> Container<'a> {
     fn new(budget: &'a mut Budget) -> Self {
-        Self { budget, variant: None, items: Vec::new(), members: Map::new(), next_key: String::new(), embedded: None }
+        Self {
+            budget,
+            variant: None,
+            items: Vec::new(),
+            members: Map::new(),
+            next_key: String::new(),
+            embedded: None,
+        }
     }
 
     fn push<T: Serialize + ?Sized>(&mut self, item: &T) -> Built<()> {
@@ -192,6 +219,10 @@ impl<'a> Container<'a> {
     }
 
     fn insert<T: Serialize + ?Sized>(&mut self, key: String, member: &T) -> Built<()> {
+        // `serde_json` would read such an object back as something else.
+        if key == RAW_TEXT || key == NUMBER_TEXT {
+            return Err(CodecError::invalid("a key is reserved by serde_json"));
+        }
         self.budget.item(key.len())?;
         match self.members.insert(key, member.serialize(&mut *self.budget)?) {
             Some(_) => Err(CodecError::invalid("an object has a key twice")),

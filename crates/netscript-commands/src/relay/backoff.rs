@@ -24,9 +24,16 @@ impl Backoff {
 
     /// The wait after attempt number `attempt`, counted from 1. At least a millisecond.
     pub fn delay(&self, attempt: u32) -> Duration {
-        let step = self.first.saturating_mul(2u32.saturating_pow(attempt.saturating_sub(1))).min(self.longest);
+        let step = self
+            .first
+            .saturating_mul(2u32.saturating_pow(attempt.saturating_sub(1)))
+            .min(self.longest);
         let millis = u64::try_from(step.as_millis()).unwrap_or(u64::MAX).max(1);
-        Duration::from_millis(if self.jitter { fastrand::u64(millis.div_ceil(2)..=millis) } else { millis })
+        Duration::from_millis(if self.jitter {
+            fastrand::u64(millis.div_ceil(2)..=millis)
+        } else {
+            millis
+        })
     }
 }
 
@@ -43,8 +50,11 @@ mod tests {
     #[test]
     fn delays_double_up_to_the_longest_without_overflow() {
         fastrand::seed(7);
-        for (attempt, step) in [(1, 1000), (2, 2000), (5, 16_000), (13, 3_600_000), (10_000, 3_600_000)] {
-            let delays: Vec<_> = (0..50).map(|_| Backoff::default().delay(attempt).as_millis()).collect();
+        for (attempt, step) in
+            [(1, 1000), (2, 2000), (5, 16_000), (13, 3_600_000), (10_000, 3_600_000)]
+        {
+            let delays: Vec<_> =
+                (0..50).map(|_| Backoff::default().delay(attempt).as_millis()).collect();
             assert!(delays.iter().all(|delay| (step / 2..=step).contains(delay)), "{attempt}");
             assert!(delays.iter().any(|delay| *delay != delays[0]), "{attempt} has no jitter");
         }

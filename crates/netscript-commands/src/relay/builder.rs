@@ -58,12 +58,20 @@ impl<S: OutboxStore> RelayBuilder<S> {
             retry_at: Box::new(|_, _| None),
             sources: Sources::default(),
         };
-        Self { store, policy, concurrency: None, shortest_delay: Duration::ZERO, repeats_a_sink: false }.with_backoff(Backoff::default())
+        Self {
+            store,
+            policy,
+            concurrency: None,
+            shortest_delay: Duration::ZERO,
+            repeats_a_sink: false,
+        }
+        .with_backoff(Backoff::default())
     }
 
     /// Sends the messages for `destination` to `sink`. At most 64 sinks.
     pub fn with_sink(mut self, destination: impl Into<String>, sink: impl Sink) -> Self {
-        self.repeats_a_sink |= self.policy.sinks.insert(destination.into(), Box::new(sink)).is_some();
+        self.repeats_a_sink |=
+            self.policy.sinks.insert(destination.into(), Box::new(sink)).is_some();
         self
     }
 
@@ -107,7 +115,11 @@ impl<S: OutboxStore> RelayBuilder<S> {
     ///
     /// An answer that is not after that time and within `max_delay` (1 ms to 24 hours) makes the
     /// row terminal at once, as `misconfigured`.
-    pub fn with_retry_at(mut self, max_delay: Duration, retry_at: impl Fn(u32, Timestamp) -> Option<Timestamp> + Send + Sync + 'static) -> Self {
+    pub fn with_retry_at(
+        mut self,
+        max_delay: Duration,
+        retry_at: impl Fn(u32, Timestamp) -> Option<Timestamp> + Send + Sync + 'static,
+    ) -> Self {
         self.policy.retry_at = Box::new(retry_at);
         self.policy.max_retry_delay = max_delay;
         self.shortest_delay = max_delay;
@@ -115,7 +127,10 @@ impl<S: OutboxStore> RelayBuilder<S> {
     }
 
     /// Names the class of a sink's error that has none. By default that is `unavailable`.
-    pub fn with_classifier(mut self, classify: impl Fn(&(dyn Error + 'static)) -> FailureClass + Send + Sync + 'static) -> Self {
+    pub fn with_classifier(
+        mut self,
+        classify: impl Fn(&(dyn Error + 'static)) -> FailureClass + Send + Sync + 'static,
+    ) -> Self {
         self.policy.classify = Box::new(classify);
         self
     }
@@ -148,9 +163,17 @@ impl<S: OutboxStore> RelayBuilder<S> {
                 && policy.max_retry_delay <= Duration::from_secs(24 * 60 * 60)
                 && policy.poll_interval >= MILLISECOND,
         )?;
-        error("explicit valid composition required").unless(policy.concurrency <= policy.batch_size && policy.sinks.len() <= 64)?;
-        error("invalid sink registry").unless(!repeats_a_sink && policy.sinks.keys().all(|name| is_label(name)))?;
+        error("explicit valid composition required")
+            .unless(policy.concurrency <= policy.batch_size && policy.sinks.len() <= 64)?;
+        error("invalid sink registry")
+            .unless(!repeats_a_sink && policy.sinks.keys().all(|name| is_label(name)))?;
 
-        Ok(Relay(Arc::new(Shared { store, policy, turn: Default::default(), stop: Signal::new(), lost_leases: Default::default() })))
+        Ok(Relay(Arc::new(Shared {
+            store,
+            policy,
+            turn: Default::default(),
+            stop: Signal::new(),
+            lost_leases: Default::default(),
+        })))
     }
 }

@@ -56,7 +56,8 @@ impl<S: OutboxStore> Shared<S> {
             signal.cancel();
             std::future::pending().await
         };
-        let working = async { tokio::join!(biased; publishing, self.settle_all(&lease.token, results)).1 };
+        let working =
+            async { tokio::join!(biased; publishing, self.settle_all(&lease.token, results)).1 };
         let published = tokio::select! {
             biased;
             never = signalling => never,
@@ -70,7 +71,9 @@ impl<S: OutboxStore> Shared<S> {
     }
 
     fn new_lease(&self) -> Result<Lease, RelayError> {
-        let token = Some((self.policy.sources.ids)()).filter(|token| is_label(token)).ok_or(RelayError::InvalidToken)?;
+        let token = Some((self.policy.sources.ids)())
+            .filter(|token| is_label(token))
+            .ok_or(RelayError::InvalidToken)?;
         let now = self.now()?;
         let until = now.checked_add(self.policy.lease).ok_or(RelayError::InvalidClock)?;
         Ok(Lease { token, limit: self.policy.batch_size, now, until })
@@ -78,7 +81,11 @@ impl<S: OutboxStore> Shared<S> {
 
     /// Settles whatever has finished while the last write was under way, so that quick rows
     /// share a write and never wait for a slow one.
-    async fn settle_all(&self, token: &str, mut results: UnboundedReceiver<Finished>) -> Result<usize, RelayError> {
+    async fn settle_all(
+        &self,
+        token: &str,
+        mut results: UnboundedReceiver<Finished>,
+    ) -> Result<usize, RelayError> {
         let mut published = Ok(0);
         let mut group = Vec::new();
         while results.recv_many(&mut group, self.policy.batch_size).await > 0 {
@@ -93,23 +100,34 @@ impl<S: OutboxStore> Shared<S> {
         let now = self.now()?;
         let (settlements, spans): (Vec<_>, Vec<_>) = group
             .into_iter()
-            .map(|Finished { id, attempt, verdict, span }| (Settlement { id, disposition: self.disposition(verdict, attempt, now) }, span))
+            .map(|Finished { id, attempt, verdict, span }| {
+                (Settlement { id, disposition: self.disposition(verdict, attempt, now) }, span)
+            })
             .unzip();
-        let changed = self.store.settle(token, now, &settlements).await.map_err(RelayError::Store)?;
+        let changed =
+            self.store.settle(token, now, &settlements).await.map_err(RelayError::Store)?;
 
         let mut published = 0;
         for (Settlement { id, disposition }, mut span) in settlements.into_iter().zip(spans) {
             match disposition {
                 _ if !changed.contains(&id) => {
                     self.lost_leases.fetch_add(1, Ordering::Relaxed);
-                    contain(|| tracing::warn!(id, "outbox lease lost before its result was recorded"));
+                    contain(|| {
+                        tracing::warn!(id, "outbox lease lost before its result was recorded")
+                    });
                 }
                 Disposition::Published(_) => {
                     published += 1;
                     span.iter_mut().for_each(mark_delivered);
                 }
                 Disposition::Terminal(class) => {
-                    contain(|| tracing::error!(id, class = class.name(), "outbox row is terminal until it is redriven"));
+                    contain(|| {
+                        tracing::error!(
+                            id,
+                            class = class.name(),
+                            "outbox row is terminal until it is redriven"
+                        )
+                    });
                 }
                 Disposition::Retry(..) | Disposition::HandedBack => {}
             }
@@ -122,9 +140,13 @@ impl<S: OutboxStore> Shared<S> {
         match verdict {
             Verdict::Published(acceptance) => Disposition::Published(acceptance),
             Verdict::Unsent => Disposition::HandedBack,
-            Verdict::Failed(class) if attempt >= policy.max_attempts => Disposition::Terminal(class),
+            Verdict::Failed(class) if attempt >= policy.max_attempts => {
+                Disposition::Terminal(class)
+            }
             Verdict::Failed(class) => match contain(|| (policy.retry_at)(attempt, now)).flatten() {
-                Some(at) if at > now && at.duration_since(now) <= policy.max_retry_delay => Disposition::Retry(class, at),
+                Some(at) if at > now && at.duration_since(now) <= policy.max_retry_delay => {
+                    Disposition::Retry(class, at)
+                }
                 _ => Disposition::Terminal(FailureClass::Misconfigured),
             },
         }

@@ -68,7 +68,12 @@ impl<S: OutboxStore> Relay<S> {
                 Ok(Drained { claimed, .. }) if claimed == policy.batch_size => continue,
                 Ok(_) => true,
                 Err(error) => {
-                    contain(|| tracing::warn!(error = &error as &dyn std::error::Error, "outbox drain failed"));
+                    contain(|| {
+                        tracing::warn!(
+                            error = &error as &dyn std::error::Error,
+                            "outbox drain failed"
+                        )
+                    });
                     false
                 }
             };

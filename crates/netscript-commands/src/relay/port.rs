@@ -17,7 +17,12 @@ pub trait OutboxStore: Send + Sync + 'static {
     ///
     /// A row changes only if it is pending, has this `token`, and its lease ends after `now`.
     /// One that is [handed back](Disposition::HandedBack) may have an expired lease.
-    fn settle(&self, token: &str, now: Timestamp, settlements: &[Settlement]) -> impl Future<Output = Result<Vec<String>, Failure>> + Send;
+    fn settle(
+        &self,
+        token: &str,
+        now: Timestamp,
+        settlements: &[Settlement],
+    ) -> impl Future<Output = Result<Vec<String>, Failure>> + Send;
 
     /// Completes when this process has made rows due since it last completed. By default, never.
     fn rows_due(&self) -> impl Future<Output = ()> + Send {

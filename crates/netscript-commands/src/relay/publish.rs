@@ -31,14 +31,21 @@ impl<S: OutboxStore> Shared<S> {
     pub(super) async fn deliver(&self, leased: LeasedRow, signal: &Signal) -> Finished {
         let id = leased.row.id.clone();
         let attempt = u32::try_from(leased.attempt_count).unwrap_or(0);
-        if signal.is_cancelled() || self.policy.sources.now().is_none_or(|now| now >= leased.claim_until) {
+        if signal.is_cancelled()
+            || self.policy.sources.now().is_none_or(|now| now >= leased.claim_until)
+        {
             return Finished { id, attempt, verdict: Verdict::Unsent, span: None };
         }
         let (mut delivery, sink) = match self.route(leased, attempt) {
             Ok(routed) => routed,
             Err(problem) => {
                 contain(|| tracing::warn!(id, attempt, problem, "outbox row cannot be delivered"));
-                return Finished { id, attempt, verdict: Verdict::Failed(FailureClass::Misconfigured), span: None };
+                return Finished {
+                    id,
+                    attempt,
+                    verdict: Verdict::Failed(FailureClass::Misconfigured),
+                    span: None,
+                };
             }
         };
 
@@ -62,16 +69,29 @@ impl<S: OutboxStore> Shared<S> {
                     .or_else(|| contain(|| (self.policy.classify)(&*error)))
                     .unwrap_or(FailureClass::Misconfigured);
                 // Outside the spans, which must hold no id and no error text.
-                contain(|| tracing::warn!(id, attempt, class = class.name(), error, "outbox delivery failed"));
+                contain(|| {
+                    tracing::warn!(
+                        id,
+                        attempt,
+                        class = class.name(),
+                        error,
+                        "outbox delivery failed"
+                    )
+                });
                 Verdict::Failed(class)
             }
         };
         Finished { id, attempt, verdict, span: Some(relay_span) }
     }
 
-    fn route(&self, leased: LeasedRow, attempt: u32) -> Result<(Delivery, &dyn ErasedSink), &'static str> {
+    fn route(
+        &self,
+        leased: LeasedRow,
+        attempt: u32,
+    ) -> Result<(Delivery, &dyn ErasedSink), &'static str> {
         let delivery = Delivery::decode(leased.row).ok_or("its columns are invalid")?;
-        let sink = self.policy.sinks.get(delivery.destination()).ok_or("no sink has its destination")?;
+        let sink =
+            self.policy.sinks.get(delivery.destination()).ok_or("no sink has its destination")?;
         if !(1..=self.policy.max_attempts).contains(&attempt) {
             return Err("it is out of attempts");
         }

@@ -13,7 +13,11 @@ pub trait Sink: Send + Sync + 'static {
     ///
     /// Give up soon after `signal` is cancelled: the relay is stopping or the lease has ended,
     /// and it waits for this call. Fail with a [`FailureClass`] to name the class yourself.
-    fn publish(&self, delivery: &Delivery, signal: &Signal) -> impl Future<Output = Result<Option<Acceptance>, BoxError>> + Send;
+    fn publish(
+        &self,
+        delivery: &Delivery,
+        signal: &Signal,
+    ) -> impl Future<Output = Result<Option<Acceptance>, BoxError>> + Send;
 }
 
 type Publishing<'a> = BoxFuture<'a, Result<Option<Acceptance>, BoxError>>;
@@ -41,8 +45,18 @@ impl Delivery {
     /// Checks a row, which anyone with access to the table may have written.
     pub(super) fn decode(row: OutboxRow) -> Option<Self> {
         let origin = &row.origin;
-        let strings = [&row.id, &origin.execution_id, &row.destination, &row.topic, &row.dedupe_key, &origin.correlation_id];
-        if !strings.iter().all(|text| is_bounded(text)) || !is_storable(&origin.command_name, 1..=128) || origin.command_version < 1 {
+        let strings = [
+            &row.id,
+            &origin.execution_id,
+            &row.destination,
+            &row.topic,
+            &row.dedupe_key,
+            &origin.correlation_id,
+        ];
+        if !strings.iter().all(|text| is_bounded(text))
+            || !is_storable(&origin.command_name, 1..=128)
+            || origin.command_version < 1
+        {
             return None;
         }
         let trace = match (&row.traceparent, &row.tracestate) {
@@ -151,7 +165,10 @@ impl FailureClass {
 
     /// The class that a sink named, if it did.
     pub(super) fn named_by(error: &BoxError) -> Option<Self> {
-        error.downcast_ref().copied().or_else(|| error.downcast_ref().map(|Classified(class, _)| *class))
+        error
+            .downcast_ref()
+            .copied()
+            .or_else(|| error.downcast_ref().map(|Classified(class, _)| *class))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::driver::Driver;
+use super::session::Progress;
 use crate::store::Capabilities;
 use crate::{Isolation, PruneTarget};
 
@@ -35,10 +35,10 @@ pub trait Statements: Driver {
     /// Takes the cursor, the page's last id and the cutoff. Returns a row for each one deleted.
     fn prune(target: PruneTarget) -> &'static str;
 
-    /// Makes a running statement stop once `abandoned` is set, if closing would not.
-    fn interrupt_when(
+    /// Holds a connection to the `progress` of its session, where the database would not.
+    fn supervise(
         _connection: &mut Self::Connection,
-        _abandoned: &Arc<AtomicBool>,
+        _progress: &Arc<Progress>,
     ) -> impl Future<Output = Result<(), sqlx::Error>> + Send {
         async { Ok(()) }
     }
@@ -98,19 +98,35 @@ macro_rules! prune_statement {
     ($target:expr, $locking:literal) => {
         match $target {
             PruneTarget::Receipts => prune_statement!("receipt", "completed_at < $3", $locking),
-            PruneTarget::Published => prune_statement!("outbox", "claim_token IS NULL AND published_at < $3", $locking),
+            PruneTarget::Published => {
+                prune_statement!("outbox", "claim_token IS NULL AND published_at < $3", $locking)
+            }
             PruneTarget::PublishedAndTerminal => {
-                prune_statement!("outbox", "claim_token IS NULL AND coalesce(published_at, terminal_at) < $3", $locking)
+                prune_statement!(
+                    "outbox",
+                    "claim_token IS NULL AND coalesce(published_at, terminal_at) < $3",
+                    $locking
+                )
             }
         }
     };
     ($table:literal, $is_old:literal, $locking:literal) => {
         concat!(
-            "DELETE FROM netscript_command_", $table, " WHERE id > $1 AND id <= $2 AND id IN (",
-            "SELECT id FROM netscript_command_", $table, " WHERE id > $1 AND id <= $2 AND ",
-            $is_old, " ", $locking, ") RETURNING 1"
+            "DELETE FROM netscript_command_",
+            $table,
+            " WHERE id > $1 AND id <= $2 AND id IN (",
+            "SELECT id FROM netscript_command_",
+            $table,
+            " WHERE id > $1 AND id <= $2 AND ",
+            $is_old,
+            " ",
+            $locking,
+            ") RETURNING 1"
         )
     };
 }
 
-pub(super) use {complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement};
+pub(super) use {
+    complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns,
+    prune_statement,
+};

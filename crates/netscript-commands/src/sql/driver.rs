@@ -34,9 +34,16 @@ impl From<Timestamp> for Param<'_> {
 /// The readers give `None` for NULL and for a value that cannot be read, so that one damaged row
 /// fails its own validation and not the statement that returned it.
 pub trait Driver: Database {
-    fn fetch<'a>(connection: &'a mut Self::Connection, sql: &'static str, params: &[Param<'_>]) -> BoxFuture<'a, sqlx::Result<Vec<Self::Row>>>;
+    fn fetch<'a>(
+        connection: &'a mut Self::Connection,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> BoxFuture<'a, sqlx::Result<Vec<Self::Row>>>;
 
-    fn run_script<'a>(connection: &'a mut Self::Connection, sql: &'static str) -> BoxFuture<'a, sqlx::Result<Self::QueryResult>>;
+    fn run_script<'a>(
+        connection: &'a mut Self::Connection,
+        sql: &'static str,
+    ) -> BoxFuture<'a, sqlx::Result<Self::QueryResult>>;
 
     fn text(row: &Self::Row, column: usize) -> Option<String>;
 
@@ -56,7 +63,11 @@ where
     for<'a> Option<i64>: Encode<'a, DB> + Decode<'a, DB> + Type<DB>,
     usize: ColumnIndex<DB::Row>,
 {
-    fn fetch<'a>(connection: &'a mut DB::Connection, sql: &'static str, params: &[Param<'_>]) -> BoxFuture<'a, sqlx::Result<Vec<DB::Row>>> {
+    fn fetch<'a>(
+        connection: &'a mut DB::Connection,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> BoxFuture<'a, sqlx::Result<Vec<DB::Row>>> {
         let query = params.iter().fold(sqlx::query(sql), |query, param| match *param {
             Param::Text(text) => query.bind(text),
             Param::Integer(integer) => query.bind(Some(integer)),
@@ -65,7 +76,10 @@ where
         connection.fetch_all(query)
     }
 
-    fn run_script<'a>(connection: &'a mut DB::Connection, sql: &'static str) -> BoxFuture<'a, sqlx::Result<DB::QueryResult>> {
+    fn run_script<'a>(
+        connection: &'a mut DB::Connection,
+        sql: &'static str,
+    ) -> BoxFuture<'a, sqlx::Result<DB::QueryResult>> {
         connection.execute(sqlx::raw_sql(sql))
     }
 

@@ -3,7 +3,10 @@
 use crate::{CommandError, Failure, StorePhase};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(all(feature = "sqlite", feature = "postgres")), expect(dead_code, reason = "each database has causes of its own"))]
+#[cfg_attr(
+    not(all(feature = "sqlite", feature = "postgres")),
+    expect(dead_code, reason = "each database has causes of its own")
+)]
 pub(super) enum Cause {
     /// Waiting for a lock took too long.
     LockTimeout,
@@ -25,7 +28,9 @@ impl Cause {
         match error {
             Io(_) | Tls(_) | PoolTimedOut | PoolClosed | WorkerCrashed => Self::Disconnected,
             #[cfg(feature = "postgres")]
-            Database(error) if error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().is_some() => {
+            Database(error)
+                if error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().is_some() =>
+            {
                 super::postgres::cause(&error.code().unwrap_or_default())
             }
             #[cfg(feature = "sqlite")]
@@ -38,7 +43,8 @@ impl Cause {
 }
 
 pub(super) fn failure(phase: StorePhase, error: sqlx::Error) -> Failure {
-    let retryable = matches!(Cause::of(&error), Cause::Busy | Cause::Transient | Cause::Disconnected);
+    let retryable =
+        matches!(Cause::of(&error), Cause::Busy | Cause::Transient | Cause::Disconnected);
     Failure::store(phase, retryable).caused_by(error)
 }
 

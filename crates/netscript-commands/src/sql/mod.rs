@@ -35,10 +35,12 @@ pub type SqliteStore = SqlStore<sqlx::Sqlite>;
 /// then wakes the relay at once.
 pub struct SqlStore<DB: Dialect> {
     pool: Pool<DB>,
+    /// Where transactions come from: `pool` itself, unless SQLite has a connection set aside.
+    write_pool: Pool<DB>,
     /// The queue for the write lock, on a database that has only one.
     writers: Option<Arc<Mutex<()>>>,
     rows_due: Arc<Notify>,
-    /// An unused connection, without which an in-memory database could vanish.
+    /// An unused connection, without which an in-memory database could vanish with the pool's last.
     anchor: Option<Arc<Mutex<DB::Connection>>>,
 }
 
@@ -51,7 +53,13 @@ impl<DB: Dialect> SqlStore<DB> {
 
     /// A store on a pool of your own. It opens no connection and creates no table.
     pub fn new(pool: Pool<DB>) -> Self {
-        Self { pool, writers: DB::SINGLE_WRITER.then(Arc::default), rows_due: Arc::default(), anchor: None }
+        Self {
+            write_pool: pool.clone(),
+            pool,
+            writers: DB::SINGLE_WRITER.then(Arc::default),
+            rows_due: Arc::default(),
+            anchor: None,
+        }
     }
 
     /// The pool, for reads and for your own migrations.
@@ -61,15 +69,34 @@ impl<DB: Dialect> SqlStore<DB> {
 
     /// Creates the tables that are missing. Several processes may call this at once.
     pub async fn migrate(&self) -> Result<(), sqlx::Error> {
+        self.migrate_with(&[]).await
+    }
+
+    /// Like [`migrate`](Self::migrate), then runs your own `scripts` in the same transaction and
+    /// under the same lock. They run on every call, so write them with `IF NOT EXISTS`.
+    pub async fn migrate_with(&self, scripts: &[&'static str]) -> Result<(), sqlx::Error> {
         let mut session = Session::begin(self, DB::BEGIN_MIGRATION).await?;
-        DB::run_script(session.connection(), DB::MIGRATION).await?;
+        for script in [DB::MIGRATION].iter().chain(scripts) {
+            DB::run_script(session.connection(), script).await?;
+        }
         session.commit().await
+    }
+
+    /// Closes the pool for every clone, once running transactions have ended.
+    pub async fn close(&self) {
+        tokio::join!(self.write_pool.close(), self.pool.close());
     }
 }
 
 impl<DB: Dialect> Clone for SqlStore<DB> {
     fn clone(&self) -> Self {
-        Self { pool: self.pool.clone(), writers: self.writers.clone(), rows_due: self.rows_due.clone(), anchor: self.anchor.clone() }
+        Self {
+            pool: self.pool.clone(),
+            write_pool: self.write_pool.clone(),
+            writers: self.writers.clone(),
+            rows_due: self.rows_due.clone(),
+            anchor: self.anchor.clone(),
+        }
     }
 }
 

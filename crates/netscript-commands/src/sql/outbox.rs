@@ -16,15 +16,29 @@ impl<DB: Dialect> OutboxStore for SqlStore<DB> {
     }
 
     async fn claim(&self, lease: &Lease) -> Result<Vec<LeasedRow>, Failure> {
-        let params = [lease.token().into(), lease.until().into(), lease.now().into(), Param::Integer(lease.limit() as i64)];
+        let params = [
+            lease.token().into(),
+            lease.until().into(),
+            lease.now().into(),
+            Param::Integer(lease.limit() as i64),
+        ];
         let rows = self.write(StorePhase::Claim, DB::LEASE, &params).await?;
         Ok(rows.iter().map(leased_row::<DB>).collect())
     }
 
-    async fn settle(&self, token: &str, now: Timestamp, settlements: &[Settlement]) -> Result<Vec<String>, Failure> {
-        let changes: BTreeMap<_, _> = settlements.iter().map(|row| (row.id(), Change::new(row.disposition(), now))).collect();
-        let changes = serde_json::to_string(&changes).map_err(|error| Failure::store(StorePhase::Complete, false).caused_by(error))?;
-        let rows = self.write(StorePhase::Complete, DB::SETTLE, &[token.into(), now.into(), (&changes).into()]).await?;
+    async fn settle(
+        &self,
+        token: &str,
+        now: Timestamp,
+        settlements: &[Settlement],
+    ) -> Result<Vec<String>, Failure> {
+        let changes: BTreeMap<_, _> =
+            settlements.iter().map(|row| (row.id(), Change::new(row.disposition(), now))).collect();
+        let changes = serde_json::to_string(&changes)
+            .map_err(|error| Failure::store(StorePhase::Complete, false).caused_by(error))?;
+        let rows = self
+            .write(StorePhase::Complete, DB::SETTLE, &[token.into(), now.into(), (&changes).into()])
+            .await?;
         Ok(rows.iter().filter_map(|row| DB::text(row, 0)).collect())
     }
 
@@ -40,7 +54,12 @@ fn leased_row<DB: Dialect>(row: &DB::Row) -> LeasedRow {
     LeasedRow {
         row: OutboxRow {
             id: text(0),
-            origin: Origin { execution_id: text(1), command_name: text(2), command_version: integer(3), correlation_id: text(4) },
+            origin: Origin {
+                execution_id: text(1),
+                command_name: text(2),
+                command_version: integer(3),
+                correlation_id: text(4),
+            },
             destination: text(5),
             topic: text(6),
             payload_json: text(7),
@@ -84,8 +103,12 @@ impl<'a> Change<'a> {
                 accepted: acceptance.as_ref().map(|acceptance| acceptance.accepted_at()),
                 ..unchanged
             },
-            Disposition::Retry(class, at) => Self { failure: Some(class.name()), retry: Some(*at), ..unchanged },
-            Disposition::Terminal(class) => Self { failure: Some(class.name()), terminal: Some(now), ..unchanged },
+            Disposition::Retry(class, at) => {
+                Self { failure: Some(class.name()), retry: Some(*at), ..unchanged }
+            }
+            Disposition::Terminal(class) => {
+                Self { failure: Some(class.name()), terminal: Some(now), ..unchanged }
+            }
             Disposition::HandedBack => Self { refund: Some(1), ..unchanged },
         }
     }

@@ -9,7 +9,8 @@ use sqlx::{Connection, Decode, Encode, Executor, Postgres, Type};
 
 use super::PostgresStore;
 use super::dialect::{
-    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement,
+    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt,
+    leased_columns, prune_statement,
 };
 use super::errors::Cause;
 use crate::store::{Capabilities, Provider};
@@ -54,7 +55,12 @@ macro_rules! begin {
 
 impl Statements for Postgres {
     const CAPABILITIES: Capabilities = Capabilities::new(Provider::Postgres)
-        .with_isolation_levels(&[Isolation::ReadUncommitted, Isolation::ReadCommitted, Isolation::RepeatableRead, Isolation::Serializable])
+        .with_isolation_levels(&[
+            Isolation::ReadUncommitted,
+            Isolation::ReadCommitted,
+            Isolation::RepeatableRead,
+            Isolation::Serializable,
+        ])
         .with_claim_wait_ms(1, 60_000, 1);
 
     const SINGLE_WRITER: bool = false;
@@ -62,13 +68,15 @@ impl Statements for Postgres {
     const MIGRATION: &'static str = include_str!("../../migrations/postgres/0001_commands.sql");
 
     // `IF NOT EXISTS` alone fails when two sessions create one table at once.
-    const BEGIN_MIGRATION: &'static str =
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
+    const BEGIN_MIGRATION: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
 
     // A queue's statistics are always stale, and a plan that scans or sorts, cached while the
     // outbox was small, would be kept as it grows.
-    const BEGIN_UPKEEP: &'static str =
-        concat!(begin!("READ COMMITTED"), "; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off");
+    const BEGIN_UPKEEP: &'static str = concat!(
+        begin!("READ COMMITTED"),
+        "; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off",
+        "; SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL jit = off"
+    );
 
     // The server reads `lock_timeout` when a wait begins, so one statement can set it before its
     // insert and restore it afterwards. If nothing is inserted, no handler runs under it.
@@ -170,7 +178,9 @@ impl Encode<'_, Postgres> for Timestamp {
 impl Decode<'_, Postgres> for Timestamp {
     fn decode(value: PgValueRef<'_>) -> Result<Self, BoxError> {
         let millis = match value.format() {
-            PgValueFormat::Binary => <i64 as Decode<Postgres>>::decode(value)?.div_euclid(1000) + POSTGRES_EPOCH_MILLIS,
+            PgValueFormat::Binary => {
+                <i64 as Decode<Postgres>>::decode(value)?.div_euclid(1000) + POSTGRES_EPOCH_MILLIS
+            }
             PgValueFormat::Text => value.as_str()?.parse::<jiff::Timestamp>()?.as_millisecond(),
         };
         Ok(Self::from_unix_millis(millis).ok_or("the time is out of range")?)

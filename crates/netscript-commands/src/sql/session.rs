@@ -19,8 +19,17 @@ use crate::{Failure, StorePhase};
 pub(super) struct Session<DB: Dialect> {
     connection: PoolConnection<DB>,
     ended: bool,
-    abandoned: Arc<AtomicBool>,
+    progress: Arc<Progress>,
     _write_turn: Option<OwnedMutexGuard<()>>,
+}
+
+/// What a session tells the hooks on its connection, which run on another thread.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// The session itself is ending the transaction, or has.
+    pub(super) ending: AtomicBool,
+    /// The session was dropped in the middle.
+    pub(super) abandoned: AtomicBool,
 }
 
 impl<DB: Dialect> Session<DB> {
@@ -30,13 +39,18 @@ impl<DB: Dialect> Session<DB> {
             Some(writers) => Some(writers.clone().lock_owned().await),
             None => None,
         };
-        let connection = store.pool.acquire().await?;
-        let mut session = Self { connection, ended: false, abandoned: Arc::default(), _write_turn };
-        DB::interrupt_when(&mut session.connection, &session.abandoned).await?;
+        let connection = store.write_pool.acquire().await?;
+        let mut session = Self { connection, ended: false, progress: Arc::default(), _write_turn };
+        DB::supervise(&mut session.connection, &session.progress).await?;
 
         // Through the manager, so that a handler's own `begin` becomes a savepoint.
         let patience = Patience::new();
-        while let Err(error) = DB::TransactionManager::begin(&mut session.connection, Some(SqlStr::from_static(statement))).await {
+        while let Err(error) = DB::TransactionManager::begin(
+            &mut session.connection,
+            Some(SqlStr::from_static(statement)),
+        )
+        .await
+        {
             patience.outwait(error).await?;
         }
         Ok(session)
@@ -46,7 +60,11 @@ impl<DB: Dialect> Session<DB> {
         &mut self.connection
     }
 
-    pub(super) async fn fetch(&mut self, sql: &'static str, params: &[Param<'_>]) -> sqlx::Result<Vec<DB::Row>> {
+    pub(super) async fn fetch(
+        &mut self,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> sqlx::Result<Vec<DB::Row>> {
         DB::fetch(&mut self.connection, sql, params).await
     }
 
@@ -56,20 +74,23 @@ impl<DB: Dialect> Session<DB> {
     }
 
     pub(super) async fn commit(mut self) -> sqlx::Result<()> {
+        self.progress.ending.store(true, Ordering::Relaxed);
         DB::TransactionManager::commit(&mut self.connection).await?;
         self.ended = true;
         Ok(())
     }
 
     pub(super) async fn rollback(mut self) {
-        self.ended = self.is_outermost() && DB::TransactionManager::rollback(&mut self.connection).await.is_ok();
+        self.progress.ending.store(true, Ordering::Relaxed);
+        self.ended = self.is_outermost()
+            && DB::TransactionManager::rollback(&mut self.connection).await.is_ok();
     }
 }
 
 impl<DB: Dialect> Drop for Session<DB> {
     fn drop(&mut self) {
         if !self.ended {
-            self.abandoned.store(true, Ordering::Relaxed);
+            self.progress.abandoned.store(true, Ordering::Relaxed);
             self.connection.close_on_drop();
         }
     }
@@ -89,14 +110,19 @@ impl Patience {
         if Cause::of(&error) != Cause::Busy || Instant::now() >= self.0 {
             return Err(error);
         }
-        sleep(Duration::from_millis(2)).await;
+        sleep(Duration::from_millis(1)).await;
         Ok(())
     }
 }
 
 impl<DB: Dialect> SqlStore<DB> {
     /// Runs one statement of the relay or of maintenance in a transaction of its own.
-    pub(super) async fn write(&self, phase: StorePhase, sql: &'static str, params: &[Param<'_>]) -> Result<Vec<DB::Row>, Failure> {
+    pub(super) async fn write(
+        &self,
+        phase: StorePhase,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<DB::Row>, Failure> {
         in_time(phase, async {
             let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
             let rows = session.fetch(sql, params).await?;
@@ -106,13 +132,25 @@ impl<DB: Dialect> SqlStore<DB> {
     }
 
     /// Runs one query, without queueing for the write lock.
-    pub(super) async fn read(&self, sql: &'static str, params: &[Param<'_>]) -> Result<Vec<DB::Row>, Failure> {
-        in_time(StorePhase::Business, async { DB::fetch(&mut *self.pool.acquire().await?, sql, params).await }).await
+    pub(super) async fn read(
+        &self,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<DB::Row>, Failure> {
+        in_time(StorePhase::Business, async {
+            DB::fetch(&mut *self.pool.acquire().await?, sql, params).await
+        })
+        .await
     }
 }
 
-async fn in_time<T>(phase: StorePhase, work: impl Future<Output = sqlx::Result<T>>) -> Result<T, Failure> {
+async fn in_time<T>(
+    phase: StorePhase,
+    work: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T, Failure> {
     // Room to wait out one command that runs into its own timeout.
     let result = timeout(2 * TransactionOptions::TIMEOUT, work).await;
-    result.map_err(|elapsed| Failure::store(phase, true).caused_by(elapsed))?.map_err(|error| failure(phase, error))
+    result
+        .map_err(|elapsed| Failure::store(phase, true).caused_by(elapsed))?
+        .map_err(|error| failure(phase, error))
 }

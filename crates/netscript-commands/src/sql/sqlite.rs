@@ -1,20 +1,23 @@
 //! SQLite, where a command holds the file's one write lock from its first statement.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use sqlx::encode::IsNull;
 use sqlx::sqlite::{
-    SqliteArgumentsBuffer, SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous, SqliteTypeInfo, SqliteValueRef,
+    SqliteArgumentsBuffer, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions,
+    SqliteSynchronous, SqliteTypeInfo, SqliteValueRef,
 };
 use sqlx::{ConnectOptions, Decode, Encode, Sqlite, SqliteConnection, SqlitePool, Type};
 
 use super::SqliteStore;
 use super::dialect::{
-    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns, prune_statement,
+    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt,
+    leased_columns, prune_statement,
 };
 use super::errors::Cause;
-use super::session::Patience;
+use super::session::{Patience, Progress};
 use crate::store::{Capabilities, Provider};
 use crate::{BoxError, Isolation, PruneTarget, Timestamp};
 
@@ -25,22 +28,33 @@ impl SqliteStore {
         let options = url
             .parse::<SqliteConnectOptions>()?
             .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full);
         // The switch to WAL does not use the busy timeout, and another process may be making it.
         let patience = Patience::new();
         let anchor = loop {
-            match options.connect().await {
+            match options.clone().journal_mode(SqliteJournalMode::Wal).connect().await {
                 Ok(connection) => break connection,
                 Err(error) => patience.outwait(error).await?,
             }
         };
-        Ok(Self { anchor: Some(Arc::new(anchor.into())), ..Self::new(SqlitePool::connect_with(options).await?) })
+        // SQLite's own wait backs off to ten tries a second, at which a busy process starves
+        // another. So the writer gives up at once, and its session tries again more often.
+        let writer = options.clone().busy_timeout(Duration::from_millis(1));
+        let write_pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .test_before_acquire(false)
+            .connect_lazy_with(writer);
+        Ok(Self {
+            write_pool,
+            anchor: Some(Arc::new(anchor.into())),
+            ..Self::new(SqlitePool::connect_lazy_with(options))
+        })
     }
 }
 
 impl Statements for Sqlite {
-    const CAPABILITIES: Capabilities = Capabilities::new(Provider::Sqlite).with_claim_wait_ms(1, 60_000, 1);
+    const CAPABILITIES: Capabilities =
+        Capabilities::new(Provider::Sqlite).with_claim_wait_ms(1, 60_000, 1);
     const SINGLE_WRITER: bool = true;
     const MIGRATION: &'static str = include_str!("../../migrations/sqlite/0001_commands.sql");
     const BEGIN_MIGRATION: &'static str = "BEGIN IMMEDIATE";
@@ -52,8 +66,8 @@ impl Statements for Sqlite {
           ON CONFLICT (scope, command_name, key_hash) DO NOTHING RETURNING 1"
     );
 
-    // Some errors roll the whole transaction back, and the inserts would then commit on their
-    // own. The savepoint is gone in that case, so releasing it fails first.
+    // Some errors roll the whole transaction back. The savepoint is gone in that case, so
+    // releasing it fails.
     const FLUSH: &'static str = concat!(
         "RELEASE netscript_command; ",
         insert_audit!(),
@@ -104,9 +118,16 @@ impl Statements for Sqlite {
         prune_statement!(target, "")
     }
 
-    async fn interrupt_when(connection: &mut SqliteConnection, abandoned: &Arc<AtomicBool>) -> Result<(), sqlx::Error> {
-        let abandoned = abandoned.clone();
-        connection.lock_handle().await?.set_progress_handler(10_000, move || !abandoned.load(Ordering::Relaxed));
+    async fn supervise(
+        connection: &mut SqliteConnection,
+        progress: &Arc<Progress>,
+    ) -> Result<(), sqlx::Error> {
+        let mut handle = connection.lock_handle().await?;
+        let (running, committing) = (progress.clone(), progress.clone());
+        // Closing a connection waits for its statement, so that has to be interrupted.
+        handle.set_progress_handler(10_000, move || !running.abandoned.load(Ordering::Relaxed));
+        // After an error that rolled everything back, a handler's next write would commit alone.
+        handle.set_commit_hook(move || committing.ending.load(Ordering::Relaxed));
         Ok(())
     }
 }
@@ -137,5 +158,27 @@ impl Decode<'_, Sqlite> for Timestamp {
     fn decode(value: SqliteValueRef<'_>) -> Result<Self, BoxError> {
         let time: jiff::Timestamp = <&str as Decode<Sqlite>>::decode(value)?.parse()?;
         Ok(Self::from_unix_millis(time.as_millisecond()).ok_or("the time is out of range")?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sqlx::{AssertSqlSafe, Row};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_relay_reads_no_settled_row() {
+        let store = SqliteStore::connect("sqlite::memory:").await.unwrap();
+        store.migrate().await.unwrap();
+        for (statement, index) in
+            [(Sqlite::LEASE, "command_outbox_pending"), (Sqlite::SETTLE, "(id=?)")]
+        {
+            let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN QUERY PLAN {statement}")));
+            let rows = explain.fetch_all(store.pool()).await.unwrap();
+            let plan = rows.iter().map(|row| row.get("detail")).collect::<Vec<String>>().join("\n");
+            assert!(plan.contains(index), "{plan}");
+            assert!(!plan.contains("SCAN netscript") && !plan.contains("B-TREE"), "{plan}");
+        }
     }
 }

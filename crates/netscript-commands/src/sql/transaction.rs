@@ -11,7 +11,8 @@ use super::errors::{Cause, failure};
 use super::session::Session;
 use super::{Dialect, SqlStore};
 use crate::store::{
-    AuditRow, Capabilities, Claim, Completion, OutboxRow, ReceiptClaim, Store, StoredReceipt, Transaction, TransactionOptions,
+    AuditRow, Capabilities, Claim, Completion, OutboxRow, ReceiptClaim, Store, StoredReceipt,
+    Transaction, TransactionOptions,
 };
 use crate::{Failure, FailureKind, StorePhase};
 
@@ -64,8 +65,14 @@ impl<DB: Dialect> SqlTransaction<DB> {
     /// A statement of its own, since the insert's snapshot predates the winner's commit.
     async fn read_winner(&mut self, claim: &ReceiptClaim) -> Result<Claim, Failure> {
         let params = [&claim.scope, &claim.command_name, &claim.key_hash].map(Param::from);
-        let rows = self.session.fetch(SELECT_WINNER, &params).await.map_err(|error| failure(StorePhase::Claim, error))?;
-        let row = rows.first().ok_or_else(|| Failure::store(StorePhase::Claim, true).caused_by("the receipt was pruned meanwhile"))?;
+        let rows = self
+            .session
+            .fetch(SELECT_WINNER, &params)
+            .await
+            .map_err(|error| failure(StorePhase::Claim, error))?;
+        let row = rows.first().ok_or_else(|| {
+            Failure::store(StorePhase::Claim, true).caused_by("the receipt was pruned meanwhile")
+        })?;
         let receipt = StoredReceipt {
             id: DB::text(row, 0).unwrap_or_default(),
             request_hash: DB::text(row, 1).unwrap_or_default(),
@@ -85,7 +92,8 @@ impl<DB: Dialect> SqlTransaction<DB> {
     /// PostgreSQL would answer with a silent rollback.
     async fn flush(&mut self, completion: Option<&Completion>) -> Result<(), Failure> {
         if !self.session.is_outermost() {
-            return Err(Failure::store(StorePhase::Commit, false).caused_by("the handler left the transaction unbalanced"));
+            return Err(Failure::store(StorePhase::Commit, false)
+                .caused_by("the handler left the transaction unbalanced"));
         }
         self.has_published |= !self.outbox.is_empty();
         let (audit, outbox) = (drain_as_json(&mut self.audit)?, drain_as_json(&mut self.outbox)?);
@@ -99,7 +107,9 @@ impl<DB: Dialect> SqlTransaction<DB> {
         match self.session.fetch(DB::FLUSH, &params).await {
             Ok(completed) if completed.len() == usize::from(completion.is_some()) => Ok(()),
             Ok(_) => Err(FailureKind::ReceiptCorrupt.into()),
-            Err(error) if Cause::of(&error) == Cause::Aborted => Err(failure(StorePhase::Commit, error)),
+            Err(error) if Cause::of(&error) == Cause::Aborted => {
+                Err(failure(StorePhase::Commit, error))
+            }
             Err(error) => Err(failure(StorePhase::Flush, error)),
         }
     }
@@ -132,7 +142,9 @@ impl<DB: Dialect> Transaction for SqlTransaction<DB> {
                 self.key = Key::Claimed;
                 Ok(Claim::Execute { receipt_id: claim.id.clone() })
             }
-            Err(error) if Cause::of(&error) == Cause::LockTimeout => Ok(Claim::Busy { retry_after_ms: Some(self.claim_wait_ms) }),
+            Err(error) if Cause::of(&error) == Cause::LockTimeout => {
+                Ok(Claim::Busy { retry_after_ms: Some(self.claim_wait_ms) })
+            }
             Err(error) => Err(failure(StorePhase::Claim, error)),
         }
     }
@@ -165,7 +177,9 @@ impl<DB: Dialect> Transaction for SqlTransaction<DB> {
         }
         self.session.commit().await.map_err(|error| match Cause::of(&error) {
             // It may have committed, and without a key a retry would repeat the effect.
-            Cause::Disconnected if self.key == Key::None => Failure::store(StorePhase::Commit, false).caused_by(error),
+            Cause::Disconnected if self.key == Key::None => {
+                Failure::store(StorePhase::Commit, false).caused_by(error)
+            }
             _ => failure(StorePhase::Commit, error),
         })?;
         if self.has_published {
@@ -187,5 +201,6 @@ impl<DB: Dialect> fmt::Debug for SqlTransaction<DB> {
 
 /// One parameter for any number of rows, so that one prepared statement serves every command.
 fn drain_as_json(rows: &mut Vec<impl Serialize>) -> Result<String, Failure> {
-    serde_json::to_string(&std::mem::take(rows)).map_err(|error| Failure::store(StorePhase::Flush, false).caused_by(error))
+    serde_json::to_string(&std::mem::take(rows))
+        .map_err(|error| Failure::store(StorePhase::Flush, false).caused_by(error))
 }

@@ -57,7 +57,10 @@ impl Capabilities {
     #[must_use]
     pub const fn with_claim_wait_ms(mut self, min: u32, max: u32, granularity: u32) -> Self {
         assert!(
-            granularity > 0 && min <= max && min.is_multiple_of(granularity) && max.is_multiple_of(granularity),
+            granularity > 0
+                && min <= max
+                && min.is_multiple_of(granularity)
+                && max.is_multiple_of(granularity),
             "[netscript.command.executor] invalid receipt wait"
         );
         self.claim_wait_ms = (min, max);
@@ -85,7 +88,8 @@ impl Capabilities {
         let millis = |ms: u32| Duration::from_millis(ms.into());
         let (min, max) = self.claim_wait_ms;
         ConfigError::new("executor", "invalid receipt wait").unless(
-            (millis(min)..=millis(max)).contains(&wait) && wait.as_nanos().is_multiple_of(millis(self.granularity_ms).as_nanos()),
+            (millis(min)..=millis(max)).contains(&wait)
+                && wait.as_nanos().is_multiple_of(millis(self.granularity_ms).as_nanos()),
         )
     }
 }

@@ -9,7 +9,9 @@ mod rows;
 use std::time::Duration;
 
 pub use self::capabilities::{Capabilities, Provider};
-pub use self::rows::{AuditRow, Completion, Origin, OutboxRow, Receipt, ReceiptClaim, StoredReceipt};
+pub use self::rows::{
+    AuditRow, Completion, Origin, OutboxRow, Receipt, ReceiptClaim, StoredReceipt,
+};
 use crate::{Failure, Isolation};
 
 /// A database that commits a handler's writes, its records and its receipt together.
@@ -26,7 +28,10 @@ pub trait Store: Send + Sync + 'static {
     fn capabilities(&self) -> Capabilities;
 
     /// Opens a transaction.
-    fn begin(&self, options: TransactionOptions) -> impl Future<Output = Result<Self::Transaction, Failure>> + Send;
+    fn begin(
+        &self,
+        options: TransactionOptions,
+    ) -> impl Future<Output = Result<Self::Transaction, Failure>> + Send;
 }
 
 /// One command's transaction. Dropping it, or any of its futures, must roll it back.
@@ -40,16 +45,28 @@ pub trait Transaction: Send {
     fn connection(&mut self) -> &mut Self::Connection;
 
     /// Takes the key, or reports who has it. After [`Claim::Busy`] only a rollback follows.
-    fn claim_receipt(&mut self, claim: &ReceiptClaim) -> impl Future<Output = Result<Claim, Failure>> + Send;
+    fn claim_receipt(
+        &mut self,
+        claim: &ReceiptClaim,
+    ) -> impl Future<Output = Result<Claim, Failure>> + Send;
 
     /// Adds audit rows, possibly none.
-    fn append_audit(&mut self, rows: Vec<AuditRow>) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn append_audit(
+        &mut self,
+        rows: Vec<AuditRow>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Adds outbox rows, possibly none.
-    fn append_outbox(&mut self, rows: Vec<OutboxRow>) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn append_outbox(
+        &mut self,
+        rows: Vec<OutboxRow>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Stores the response in the receipt that this transaction claimed.
-    fn complete_receipt(&mut self, completion: Completion) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn complete_receipt(
+        &mut self,
+        completion: Completion,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Commits, or else rolls back. A claim that was not completed is `receipt_corrupt`.
     fn commit(self) -> impl Future<Output = Result<(), Failure>> + Send;

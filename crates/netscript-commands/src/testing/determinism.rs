@@ -5,7 +5,12 @@ use crate::{BoxError, Command, ConfigError, Envelope};
 ///
 /// Fails if the scope or the hash ever differs, or if the request is invalid. It catches a clock,
 /// a counter or a fresh `HashSet` in `scope` or `fingerprint`, but cannot prove them pure.
-pub fn assert_determinism<C: Command>(command: &C, envelope: &Envelope, input: &C::Input, samples: usize) -> Result<DeterminismReport, BoxError> {
+pub fn assert_determinism<C: Command>(
+    command: &C,
+    envelope: &Envelope,
+    input: &C::Input,
+    samples: usize,
+) -> Result<DeterminismReport, BoxError> {
     ConfigError::new("testing", "samples must be 2 to 32").unless((2..=32).contains(&samples))?;
     let identity = Identity::of(command, envelope, input)?;
     for _ in 1..samples {

@@ -68,6 +68,9 @@ impl FaultController {
             faults.visited.pop_front();
         }
         faults.visited.push_back(boundary);
-        faults.armed.take_if(|(armed, _)| *armed == boundary).map_or(Ok(()), |(_, failure)| Err(failure))
+        faults
+            .armed
+            .take_if(|(armed, _)| *armed == boundary)
+            .map_or(Ok(()), |(_, failure)| Err(failure))
     }
 }

@@ -7,7 +7,10 @@ mod memory;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::conformance::{ConformanceError, ConformanceReport, Fixture, Inspection, MemoryFixture, NegativeControl, run_conformance};
+pub use self::conformance::{
+    ConformanceError, ConformanceReport, Fixture, Inspection, MemoryFixture, NegativeControl,
+    run_conformance,
+};
 pub use self::determinism::{DeterminismReport, assert_determinism};
 pub use self::faults::{Boundary, FaultController};
 pub use self::memory::{CommitBarrier, MemoryConnection, MemorySnapshot, MemoryStore};

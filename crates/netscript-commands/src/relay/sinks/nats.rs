@@ -29,9 +29,12 @@ impl NatsSink {
         let error = |problem| ConfigError::new("relay", problem);
         error("invalid NATS subject prefix").unless(is_subject(subject_prefix))?;
         let server: ServerAddr = url.parse().map_err(|_| error("invalid NATS URL"))?;
-        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let decode =
+            |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
         let options = match (server.username(), server.password()) {
-            (Some(user), Some(password)) => ConnectOptions::with_user_and_password(decode(user), decode(password)),
+            (Some(user), Some(password)) => {
+                ConnectOptions::with_user_and_password(decode(user), decode(password))
+            }
             (Some(token), None) => ConnectOptions::with_token(decode(token)),
             (None, _) => ConnectOptions::new(),
         };
@@ -44,22 +47,36 @@ impl NatsSink {
         if !is_subject(delivery.topic()) {
             return Err(FailureClass::Misconfigured.because("the topic is not a NATS subject"));
         }
-        let value = |text: &str| text.parse::<HeaderValue>().map_err(|error| FailureClass::Misconfigured.because(error));
+        let value = |text: &str| {
+            text.parse::<HeaderValue>().map_err(|error| FailureClass::Misconfigured.because(error))
+        };
         let mut headers = HeaderMap::new();
         headers.insert(NATS_MESSAGE_ID, value(delivery.dedupe_key())?);
         for (name, text) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
             headers.insert(name, value(text)?);
         }
         let subject = format!("{}.{}", self.prefix, delivery.topic());
-        let acked = async { self.jetstream.publish_with_headers(subject, headers, delivery.payload().to_string().into()).await?.await };
+        let acked = async {
+            self.jetstream
+                .publish_with_headers(subject, headers, delivery.payload().to_string().into())
+                .await?
+                .await
+        };
         // The client's own timeout starts late: a publish can queue while it reconnects.
-        let ack = tokio::time::timeout(TIMEOUT, acked).await.map_err(|_| FailureClass::Timeout)?.map_err(classify)?;
+        let ack = tokio::time::timeout(TIMEOUT, acked)
+            .await
+            .map_err(|_| FailureClass::Timeout)?
+            .map_err(classify)?;
         Ok(Some(Acceptance::new(format!("{}:{}", ack.stream, ack.sequence), Timestamp::now())))
     }
 }
 
 impl Sink for NatsSink {
-    async fn publish(&self, delivery: &Delivery, signal: &Signal) -> Result<Option<Acceptance>, BoxError> {
+    async fn publish(
+        &self,
+        delivery: &Delivery,
+        signal: &Signal,
+    ) -> Result<Option<Acceptance>, BoxError> {
         unless_cancelled(signal, self.send(delivery)).await
     }
 }
@@ -72,7 +89,8 @@ impl fmt::Debug for NatsSink {
 
 /// Whether `text` names one subject, with no wildcard.
 fn is_subject(text: &str) -> bool {
-    !text.contains(|c: char| c.is_whitespace() || c.is_control()) && text.split('.').all(|token| !matches!(token, "" | "*" | ">"))
+    !text.contains(|c: char| c.is_whitespace() || c.is_control())
+        && text.split('.').all(|token| !matches!(token, "" | "*" | ">"))
 }
 
 fn classify(error: PublishError) -> BoxError {

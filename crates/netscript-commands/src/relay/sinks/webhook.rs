@@ -31,10 +31,13 @@ impl WebhookSink {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or(error("a webhook needs an http or https URL"))?;
         let key = secret.strip_prefix("whsec_").and_then(|key| BASE64_STANDARD.decode(key).ok());
-        let signer = key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());
+        let signer =
+            key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());
         let signer = signer.ok_or(error("a webhook secret is whsec_, then a key in base64"))?;
         let client = Client::builder().redirect(Policy::none()).build();
-        let client = client.map_err(|_| error("the HTTP client failed to start; are CA certificates installed?"))?;
+        let client = client.map_err(|_| {
+            error("the HTTP client failed to start; are CA certificates installed?")
+        })?;
         Ok(Self { client, url, signer, timeout: Duration::from_secs(10) })
     }
 
@@ -48,14 +51,26 @@ impl WebhookSink {
     async fn post(&self, delivery: &Delivery) -> Result<Option<Acceptance>, BoxError> {
         let id = delivery.dedupe_key();
         let timestamp = Timestamp::now().unix_millis() / 1000;
-        let body = format!(r#"{{"data":{},"type":{}}}"#, delivery.payload(), serde_json::to_string(delivery.topic())?);
-        let signature = self.signer.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(&body).finalize();
+        let body = format!(
+            r#"{{"data":{},"type":{}}}"#,
+            delivery.payload(),
+            serde_json::to_string(delivery.topic())?
+        );
+        let signature = self
+            .signer
+            .clone()
+            .chain_update(format!("{id}.{timestamp}."))
+            .chain_update(&body)
+            .finalize();
 
         let mut request = (self.client.post(self.url.clone()).timeout(self.timeout))
             .header("content-type", "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", timestamp)
-            .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())));
+            .header(
+                "webhook-signature",
+                format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())),
+            );
         for (name, value) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
             request = request.header(name, value);
         }
@@ -67,7 +82,11 @@ impl WebhookSink {
 }
 
 impl Sink for WebhookSink {
-    async fn publish(&self, delivery: &Delivery, signal: &Signal) -> Result<Option<Acceptance>, BoxError> {
+    async fn publish(
+        &self,
+        delivery: &Delivery,
+        signal: &Signal,
+    ) -> Result<Option<Acceptance>, BoxError> {
         unless_cancelled(signal, self.post(delivery)).await
     }
 }

@@ -13,10 +13,19 @@ pub trait Fixture: Send + Sync + 'static {
     fn store(&self) -> Self::Store;
 
     /// Sets the value, on the command's transaction.
-    fn write(&self, tx: &mut ConnectionOf<Self>, value: &str) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn write(
+        &self,
+        tx: &mut ConnectionOf<Self>,
+        value: &str,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Sets the value if it is `expected`, on the command's transaction, and says whether it did.
-    fn compare_and_set(&self, tx: &mut ConnectionOf<Self>, expected: &str, value: &str) -> impl Future<Output = Result<bool, Failure>> + Send;
+    fn compare_and_set(
+        &self,
+        tx: &mut ConnectionOf<Self>,
+        expected: &str,
+        value: &str,
+    ) -> impl Future<Output = Result<bool, Failure>> + Send;
 
     /// Reads what is committed.
     fn inspect(&self) -> impl Future<Output = Result<Inspection, Failure>> + Send;
@@ -39,7 +48,12 @@ pub struct Inspection {
 
 impl Inspection {
     /// The business value, the receipts, and the execution id of each audit and outbox row.
-    pub fn new(value: Option<String>, receipts: Vec<StoredReceipt>, audit: Vec<String>, outbox: Vec<String>) -> Self {
+    pub fn new(
+        value: Option<String>,
+        receipts: Vec<StoredReceipt>,
+        audit: Vec<String>,
+        outbox: Vec<String>,
+    ) -> Self {
         Self { value, receipts, audit, outbox }
     }
 }
@@ -62,7 +76,12 @@ impl Fixture for MemoryFixture {
         Ok(())
     }
 
-    async fn compare_and_set(&self, tx: &mut MemoryConnection, expected: &str, value: &str) -> Result<bool, Failure> {
+    async fn compare_and_set(
+        &self,
+        tx: &mut MemoryConnection,
+        expected: &str,
+        value: &str,
+    ) -> Result<bool, Failure> {
         Ok(tx.compare_and_set(KEY, Some(expected), value))
     }
 
@@ -110,7 +129,12 @@ impl<F: Fixture> Fixture for NegativeControl<F> {
         self.0.outside_write(value).await
     }
 
-    async fn compare_and_set(&self, tx: &mut ConnectionOf<F>, expected: &str, value: &str) -> Result<bool, Failure> {
+    async fn compare_and_set(
+        &self,
+        tx: &mut ConnectionOf<F>,
+        expected: &str,
+        value: &str,
+    ) -> Result<bool, Failure> {
         self.0.compare_and_set(tx, expected, value).await
     }
 

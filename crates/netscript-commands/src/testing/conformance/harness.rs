@@ -26,16 +26,24 @@ impl Seen {
     }
 }
 
-pub(super) fn expect<T: PartialEq + Debug>(invariant: &'static str, found: T, expected: T) -> Checked {
-    if found == expected { Ok(()) } else { Err(ConformanceError::new(invariant, format!("expected {expected:?}, found {found:?}"))) }
+pub(super) fn expect<T: PartialEq + Debug>(
+    invariant: &'static str,
+    found: T,
+    expected: T,
+) -> Checked {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(ConformanceError::new(invariant, format!("expected {expected:?}, found {found:?}")))
+    }
 }
 
 pub(super) fn keyless(correlation_id: &str) -> Envelope {
-    Envelope::new(Actor::principal_with_scheme("caller", "fixture"), correlation_id)
+    Envelope::new(Actor::system("conformance"), correlation_id)
 }
 
 pub(super) fn keyed(correlation_id: &str) -> Envelope {
-    keyless(correlation_id).with_key("fixture-key-00001")
+    keyless(correlation_id).with_key("conformance-key-0001")
 }
 
 pub(super) struct Harness<F: Fixture> {
@@ -52,11 +60,20 @@ impl<F: Fixture> Harness<F> {
         Self { faults: FaultController::attach(&mut executor), fixture, executor, log }
     }
 
-    pub(super) async fn send<const VARIANT: u8>(&self, envelope: Envelope, script: Script, signal: Signal) -> Seen {
+    pub(super) async fn send<const VARIANT: u8>(
+        &self,
+        envelope: Envelope,
+        script: Script,
+        signal: Signal,
+    ) -> Seen {
         *lock(&self.log.signal) = signal.clone();
         let probe = Probe::<F, VARIANT> { fixture: &self.fixture, log: &self.log };
         match self.executor.execute_with_signal(&probe, envelope, script, &signal).await {
-            Ok(done) => Seen::Answer(done.value().clone(), done.idempotency(), done.correlation_id().to_owned()),
+            Ok(done) => Seen::Answer(
+                done.value().clone(),
+                done.idempotency(),
+                done.correlation_id().to_owned(),
+            ),
             Err(CommandError::Failure(failure)) => Seen::Failure(failure.kind()),
             Err(CommandError::Handler(Refusal)) => Seen::Refusal,
         }
@@ -89,17 +106,26 @@ impl<F: Fixture> Harness<F> {
     }
 
     pub(super) async fn wait_for(&self, call: Call, times: usize) {
-        let has_happened = |calls: &Vec<Call>| calls.iter().filter(|logged| **logged == call).count() >= times;
+        let has_happened =
+            |calls: &Vec<Call>| calls.iter().filter(|logged| **logged == call).count() >= times;
         // The sender is a field of `self`, so the channel cannot close.
         let _ = self.log.calls.subscribe().wait_for(has_happened).await;
     }
 
     pub(super) async fn inspect(&self) -> Checked<Inspection> {
-        self.fixture.inspect().await.map_err(|failure| ConformanceError::new("fixture inspection", failure))
+        self.fixture
+            .inspect()
+            .await
+            .map_err(|failure| ConformanceError::new("fixture inspection", failure))
     }
 
     /// Checks that an execution failed with `kind` and left nothing.
-    pub(super) async fn expect_undone(&self, invariant: &'static str, seen: Seen, kind: FailureKind) -> Checked {
+    pub(super) async fn expect_undone(
+        &self,
+        invariant: &'static str,
+        seen: Seen,
+        kind: FailureKind,
+    ) -> Checked {
         expect(invariant, self.inspect().await?, Inspection::default())?;
         expect(invariant, seen, Seen::Failure(kind))
     }
@@ -107,9 +133,16 @@ impl<F: Fixture> Harness<F> {
     /// Checks for the value, one complete receipt, and `records` rows of each kind with its id.
     pub(super) async fn expect_applied(&self, invariant: &'static str, records: usize) -> Checked {
         let Inspection { value, receipts, audit, outbox } = self.inspect().await?;
-        let responses = receipts.iter().map(|receipt| receipt.completed_at.and(receipt.response_json.as_deref()));
-        expect(invariant, (value.as_deref(), responses.collect()), (Some("one"), vec![Some("\"one\"")]))?;
-        let ids: Vec<_> = receipts.iter().flat_map(|receipt| vec![receipt.id.clone(); records]).collect();
+        let responses = receipts
+            .iter()
+            .map(|receipt| receipt.completed_at.and(receipt.response_json.as_deref()));
+        expect(
+            invariant,
+            (value.as_deref(), responses.collect()),
+            (Some("one"), vec![Some("\"one\"")]),
+        )?;
+        let ids: Vec<_> =
+            receipts.iter().flat_map(|receipt| vec![receipt.id.clone(); records]).collect();
         expect(invariant, (&audit, &outbox), (&ids, &ids))
     }
 

@@ -27,7 +27,9 @@ use crate::BoxError;
 /// assert!(run_conformance(async || NegativeControl::new(MemoryFixture::default())).await.is_err());
 /// # }
 /// ```
-pub async fn run_conformance<F: Fixture>(mut new_fixture: impl AsyncFnMut() -> F) -> Result<ConformanceReport, ConformanceError> {
+pub async fn run_conformance<F: Fixture>(
+    mut new_fixture: impl AsyncFnMut() -> F,
+) -> Result<ConformanceReport, ConformanceError> {
     let mut passed = Vec::new();
     for (name, case) in CASES {
         let harness = Harness::new(new_fixture().await);

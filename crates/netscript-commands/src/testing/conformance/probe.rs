@@ -5,7 +5,10 @@ use serde::Serialize;
 use super::Fixture;
 use super::fixture::ConnectionOf;
 use super::spy::{Call, Log, Spy};
-use crate::{Actor, Audit, AuditRecord, Command, CommandError, Definition, Execution, Handle, Isolation, Message, Outbox, Signal};
+use crate::{
+    Actor, Audit, AuditRecord, Command, CommandError, Definition, Execution, Handle, Isolation,
+    Message, Outbox, Signal,
+};
 
 pub(super) const STANDARD: u8 = 0;
 pub(super) const VERSION_TWO: u8 = 1;
@@ -64,8 +67,11 @@ impl<F: Fixture, const VARIANT: u8> Command for Probe<'_, F, VARIANT> {
         RENAMED => Definition::new("conformance.other", 1, Audit::Required, Outbox::Required),
         NO_AUDIT => Definition::new(NAME, 1, Audit::Forbidden, Outbox::Required),
         NO_OUTBOX => Definition::new(NAME, 1, Audit::Required, Outbox::Forbidden),
-        ALL_OPTIONAL => Definition::new(NAME, 1, Audit::Optional, Outbox::Optional).with_optional_key(),
-        SERIALIZABLE => Definition::new(NAME, 1, Audit::Required, Outbox::Required).with_isolation(Isolation::Serializable),
+        ALL_OPTIONAL => {
+            Definition::new(NAME, 1, Audit::Optional, Outbox::Optional).with_optional_key()
+        }
+        SERIALIZABLE => Definition::new(NAME, 1, Audit::Required, Outbox::Required)
+            .with_isolation(Isolation::Serializable),
         _ => Definition::new(NAME, 1, Audit::Required, Outbox::Required),
     };
     type Input = Script;
@@ -78,7 +84,12 @@ impl<F: Fixture, const VARIANT: u8> Command for Probe<'_, F, VARIANT> {
 }
 
 impl<F: Fixture, const VARIANT: u8> Handle<Spy<F::Store>> for Probe<'_, F, VARIANT> {
-    async fn handle(&self, tx: &mut ConnectionOf<F>, execution: &mut Execution, script: Script) -> Result<String, CommandError<Refusal>> {
+    async fn handle(
+        &self,
+        tx: &mut ConnectionOf<F>,
+        execution: &mut Execution,
+        script: Script,
+    ) -> Result<String, CommandError<Refusal>> {
         self.log.push(Call::Handler);
         self.fixture.write(tx, script.value).await?;
         for _ in 0..script.records {
@@ -88,10 +99,14 @@ impl<F: Fixture, const VARIANT: u8> Handle<Spy<F::Store>> for Probe<'_, F, VARIA
         match &script.twist {
             Some(Twist::Cancel) => execution.signal().cancel(),
             Some(Twist::Refuse) => return Err(CommandError::Handler(Refusal)),
-            Some(Twist::CompareWithStale) if !self.fixture.compare_and_set(tx, "stale", "two").await? => {
+            Some(Twist::CompareWithStale)
+                if !self.fixture.compare_and_set(tx, "stale", "two").await? =>
+            {
                 return Err(execution.conflict());
             }
-            Some(Twist::PublishNan) => execution.publish(Message::new("events", "value.updated", &f64::NAN))?,
+            Some(Twist::PublishNan) => {
+                execution.publish(Message::new("events", "value.updated", &f64::NAN))?
+            }
             Some(Twist::WaitFor(release)) => release.cancelled().await,
             _ => {}
         }

@@ -4,7 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-use crate::store::{AuditRow, Capabilities, Claim, Completion, OutboxRow, ReceiptClaim, Store, Transaction, TransactionOptions};
+use crate::store::{
+    AuditRow, Capabilities, Claim, Completion, OutboxRow, ReceiptClaim, Store, Transaction,
+    TransactionOptions,
+};
 use crate::testing::lock;
 use crate::{Failure, Signal, StorePhase};
 
@@ -61,7 +64,11 @@ impl<S: Store> Store for Spy<S> {
 
     fn capabilities(&self) -> Capabilities {
         let capabilities = self.inner.capabilities();
-        if self.log.tampers(Tamper::HideIsolationLevels) { capabilities.with_isolation_levels(&[]) } else { capabilities }
+        if self.log.tampers(Tamper::HideIsolationLevels) {
+            capabilities.with_isolation_levels(&[])
+        } else {
+            capabilities
+        }
     }
 
     async fn begin(&self, options: TransactionOptions) -> Result<Self::Transaction, Failure> {
@@ -81,7 +88,11 @@ impl<T: Transaction> Transaction for Spy<T> {
         self.log.push(Call::Claim);
         *lock(&self.log.last_claim) = Some(claim.clone());
         let answer = self.inner.claim_receipt(claim).await?;
-        Ok(if self.log.tampers(Tamper::BusyAfterClaiming) { Claim::Busy { retry_after_ms: Some(25) } } else { answer })
+        Ok(if self.log.tampers(Tamper::BusyAfterClaiming) {
+            Claim::Busy { retry_after_ms: Some(25) }
+        } else {
+            answer
+        })
     }
 
     async fn append_audit(&mut self, rows: Vec<AuditRow>) -> Result<(), Failure> {
@@ -96,7 +107,11 @@ impl<T: Transaction> Transaction for Spy<T> {
     async fn append_outbox(&mut self, rows: Vec<OutboxRow>) -> Result<(), Failure> {
         self.log.push(Call::Outbox);
         self.inner.append_outbox(rows).await?;
-        if self.log.tampers(Tamper::FailOutbox) { Err(Failure::store(StorePhase::Flush, true)) } else { Ok(()) }
+        if self.log.tampers(Tamper::FailOutbox) {
+            Err(Failure::store(StorePhase::Flush, true))
+        } else {
+            Ok(())
+        }
     }
 
     async fn complete_receipt(&mut self, completion: Completion) -> Result<(), Failure> {

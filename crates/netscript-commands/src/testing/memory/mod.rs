@@ -46,7 +46,8 @@ impl MemoryStore {
     /// Holds the next transaction that is about to commit. Fails if a barrier is already waiting.
     pub fn hold_before_commit(&self) -> Result<CommitBarrier, ConfigError> {
         let mut state = lock(&self.0);
-        ConfigError::new("testing", "a barrier is already armed").unless(state.barrier.is_none())?;
+        ConfigError::new("testing", "a barrier is already armed")
+            .unless(state.barrier.is_none())?;
         Ok(CommitBarrier(state.barrier.insert(Barrier::default()).clone()))
     }
 

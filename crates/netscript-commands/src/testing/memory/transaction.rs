@@ -2,8 +2,8 @@ use std::collections::HashSet;
 
 use super::{MemorySnapshot, MemoryStore, ReceiptKey, lock, receipt_key};
 use crate::store::{
-    AuditRow, Capabilities, Claim, Completion, OutboxRow, Provider, Receipt, ReceiptClaim, Store, StoredReceipt, Transaction,
-    TransactionOptions,
+    AuditRow, Capabilities, Claim, Completion, OutboxRow, Provider, Receipt, ReceiptClaim, Store,
+    StoredReceipt, Transaction, TransactionOptions,
 };
 use crate::{Failure, FailureKind, Isolation, StorePhase};
 
@@ -72,7 +72,9 @@ impl MemoryTransaction {
     fn incomplete_receipt(&mut self) -> Option<&mut Receipt> {
         let claimed = self.claimed.as_ref()?;
         let mut receipts = self.connection.draft.receipts.iter_mut();
-        receipts.find(|receipt| receipt_key(&receipt.claim) == *claimed && receipt.completed_at.is_none())
+        receipts.find(|receipt| {
+            receipt_key(&receipt.claim) == *claimed && receipt.completed_at.is_none()
+        })
     }
 }
 
@@ -86,7 +88,9 @@ impl Transaction for MemoryTransaction {
     async fn claim_receipt(&mut self, claim: &ReceiptClaim) -> Result<Claim, Failure> {
         let key = receipt_key(claim);
         let mut state = lock(&self.store.0);
-        if let Some(winner) = state.committed.receipts.iter().find(|receipt| receipt_key(&receipt.claim) == key) {
+        if let Some(winner) =
+            state.committed.receipts.iter().find(|receipt| receipt_key(&receipt.claim) == key)
+        {
             let winner = StoredReceipt::from(winner.clone());
             return Ok(if winner.answers(claim) { Claim::Replay(winner) } else { Claim::Mismatch });
         }
@@ -111,7 +115,8 @@ impl Transaction for MemoryTransaction {
     }
 
     async fn complete_receipt(&mut self, completion: Completion) -> Result<(), Failure> {
-        let receipt = self.incomplete_receipt().filter(|receipt| receipt.claim.id == completion.receipt_id);
+        let receipt =
+            self.incomplete_receipt().filter(|receipt| receipt.claim.id == completion.receipt_id);
         let receipt = receipt.ok_or(FailureKind::ReceiptCorrupt)?;
         receipt.response_json = Some(completion.response_json);
         receipt.completed_at = Some(completion.completed_at);
@@ -130,7 +135,8 @@ impl Transaction for MemoryTransaction {
         if self.connection.has_written {
             let mut state = lock(&self.store.0);
             if state.revision != self.revision {
-                return Err(Failure::store(StorePhase::Commit, true).caused_by("another transaction committed first"));
+                return Err(Failure::store(StorePhase::Commit, true)
+                    .caused_by("another transaction committed first"));
             }
             state.committed = std::mem::take(&mut self.connection.draft);
             state.revision += 1;
@@ -149,7 +155,14 @@ impl Drop for MemoryTransaction {
     }
 }
 
-fn unique_ids<'a>(phase: StorePhase, mut ids: impl Iterator<Item = &'a String>) -> Result<(), Failure> {
+fn unique_ids<'a>(
+    phase: StorePhase,
+    mut ids: impl Iterator<Item = &'a String>,
+) -> Result<(), Failure> {
     let mut seen = HashSet::new();
-    if ids.all(|id| seen.insert(id)) { Ok(()) } else { Err(Failure::store(phase, false).caused_by("two rows have one id")) }
+    if ids.all(|id| seen.insert(id)) {
+        Ok(())
+    } else {
+        Err(Failure::store(phase, false).caused_by("two rows have one id"))
+    }
 }

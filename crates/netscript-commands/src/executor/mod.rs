@@ -125,7 +125,8 @@ impl<S: Store> Executor<S> {
             let options = TransactionOptions { isolation, claim_wait: self.claim_wait };
             Run::transact(self, options, identity, execution, command, input).await
         };
-        match AssertUnwindSafe(in_span(tracing_span, work)).catch_unwind().await {
+        // Boxed, or every future around this one would carry its kilobytes too.
+        match AssertUnwindSafe(in_span(tracing_span, Box::pin(work))).catch_unwind().await {
             Ok(result) => {
                 span.close(&result);
                 result

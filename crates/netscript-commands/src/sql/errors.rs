@@ -5,7 +5,7 @@ use crate::{CommandError, Failure, StorePhase};
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(
     not(all(feature = "sqlite", feature = "postgres")),
-    expect(dead_code, reason = "each database has causes of its own")
+    allow(dead_code, reason = "each database has causes of its own")
 )]
 pub(super) enum Cause {
     /// Waiting for a lock took too long.

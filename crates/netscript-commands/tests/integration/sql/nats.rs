@@ -1,0 +1,74 @@
+use async_nats::jetstream::{self, stream};
+use netscript_commands::relay::NatsSink;
+use tokio::net::TcpListener;
+
+use super::relay_kit::relay_on;
+use crate::support::{TRACEPARENT, soon};
+
+type Db = super::Db<sqlx::Sqlite>;
+
+/// The server's URL, and a name that no other test uses.
+fn server() -> (String, String) {
+    let url = std::env::var("TEST_NATS_URL").expect("run this under scripts/with-servers");
+    (url, uuid::Uuid::now_v7().simple().to_string())
+}
+
+#[tokio::test]
+#[ignore = "needs NATS: use scripts/with-servers"]
+async fn the_stream_acknowledges_a_message_and_drops_its_repeat() {
+    let (db, (url, name)) = (Db::new().await, server());
+    let config = stream::Config {
+        name: name.clone(),
+        subjects: vec![format!("{name}.>")],
+        ..Default::default()
+    };
+    let mut stream = jetstream::new(async_nats::connect(&url).await.unwrap())
+        .create_stream(config)
+        .await
+        .unwrap();
+    let relay = relay_on(&db.store, NatsSink::connect(&url, &name).await.unwrap()).build().unwrap();
+    db.enqueue(1).await;
+    for _ in 0..2 {
+        db.set(1, &format!("published_at = NULL, traceparent = '{TRACEPARENT}'")).await;
+        assert_eq!(relay.drain_once().await.unwrap(), 1);
+        assert_eq!(
+            db.sql("SELECT acceptance_identity FROM netscript_command_outbox").await,
+            [format!("{name}:1")]
+        );
+    }
+
+    assert_eq!(stream.info().await.unwrap().state.messages, 1);
+    let message = stream.get_raw_message(1).await.unwrap();
+    assert_eq!(
+        (message.subject.to_string(), &message.payload[..]),
+        (format!("{name}.bank.credited"), &b"[1]"[..])
+    );
+    let headers =
+        ["Nats-Msg-Id", "traceparent"].map(|name| message.headers.get(name).unwrap().as_str());
+    assert_eq!(headers, ["key-1", TRACEPARENT]);
+}
+
+#[tokio::test]
+#[ignore = "needs NATS: use scripts/with-servers"]
+async fn a_message_that_no_stream_takes_or_that_cannot_be_addressed_stays_pending() {
+    let (db, (url, name)) = (Db::new().await, server());
+    db.enqueue(4).await;
+    db.set(2, "topic = 'two words'").await;
+    db.set(3, "topic = 'any.*'").await;
+    db.set(4, "dedupe_key = 'two\r\nlines'").await;
+    let relay = relay_on(&db.store, NatsSink::connect(&url, &name).await.unwrap()).build().unwrap();
+    assert_eq!(relay.drain_once().await.unwrap(), 0);
+    assert_eq!(db.states().await, ["pending|1|misconfigured"; 4]);
+}
+
+#[tokio::test]
+async fn a_broker_that_does_not_answer_neither_blocks_the_start_nor_loses_a_row() {
+    let (db, silent) = (Db::new().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let url = format!("nats://{}", silent.local_addr().unwrap());
+    assert!(NatsSink::connect(&url, "orders.>").await.is_err());
+    db.enqueue(1).await;
+    let relay =
+        relay_on(&db.store, NatsSink::connect(&url, "orders").await.unwrap()).build().unwrap();
+    assert_eq!(soon(relay.drain_once()).await.unwrap(), 0);
+    assert_eq!(db.states().await, ["pending|1|timeout"]);
+}

@@ -1,0 +1,121 @@
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::http::{HeaderMap, StatusCode};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use netscript_commands::Timestamp;
+use netscript_commands::relay::WebhookSink;
+use tokio::net::TcpListener;
+
+use super::pause;
+use super::relay_kit::relay_on;
+use crate::support::{TRACEPARENT, soon};
+
+type Db = super::Db<sqlx::Sqlite>;
+type Requests = Arc<Mutex<Vec<(HeaderMap, String)>>>;
+
+/// The key is the bytes of `signing key`.
+const SECRET: &str = "whsec_c2lnbmluZyBrZXk=";
+
+/// Answers a message with the status that its topic names, and never if that is `silence`.
+async fn receiver() -> (WebhookSink, Requests) {
+    let requests = Requests::default();
+    let log = requests.clone();
+    let answer = async move |headers: HeaderMap, body: String| {
+        let topic = body.rsplit('"').nth(1).unwrap_or_default().to_owned();
+        log.lock().unwrap().push((headers, body));
+        if topic == "silence" {
+            std::future::pending::<()>().await;
+        }
+        (topic.parse().unwrap_or(StatusCode::NO_CONTENT), [("location", "/moved")])
+    };
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let sink =
+        WebhookSink::new(&format!("http://{}/events", listener.local_addr().unwrap()), SECRET)
+            .unwrap();
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    (sink, requests)
+}
+
+#[tokio::test]
+async fn a_message_is_posted_signed_and_with_its_trace() {
+    let (db, (sink, requests)) = (Db::new().await, receiver().await);
+    db.enqueue(1).await;
+    db.set(1, &format!("traceparent = '{TRACEPARENT}', tracestate = 'a=b'")).await;
+    let start = Timestamp::now().unix_millis() / 1000;
+    assert_eq!(relay_on(&db.store, sink).build().unwrap().drain_once().await.unwrap(), 1);
+
+    let (headers, body) = requests.lock().unwrap().remove(0);
+    let header = |name: &str| headers[name].to_str().unwrap();
+    assert_eq!(body, r#"{"data":[1],"type":"bank.credited"}"#);
+    let plain = ["content-type", "webhook-id", "traceparent", "tracestate"].map(header);
+    assert_eq!(plain, ["application/json", "key-1", TRACEPARENT, "a=b"]);
+    let timestamp: i64 = header("webhook-timestamp").parse().unwrap();
+    assert!((start..=Timestamp::now().unix_millis() / 1000).contains(&timestamp));
+
+    let signature =
+        BASE64_STANDARD.decode(header("webhook-signature").strip_prefix("v1,").unwrap()).unwrap();
+    let verifier = Hmac::<sha2::Sha256>::new_from_slice(b"signing key").unwrap();
+    verifier.chain_update(format!("key-1.{timestamp}.{body}")).verify_slice(&signature).unwrap();
+}
+
+#[tokio::test]
+async fn anything_but_a_2xx_fails_and_no_redirect_is_followed() {
+    let (db, (sink, requests)) = (Db::new().await, receiver().await);
+    let cases = [
+        ("topic = '200'", "published|1|-"),
+        ("topic = '302'", "pending|1|invalid_response"),
+        ("topic = '307'", "pending|1|invalid_response"),
+        ("topic = '400'", "pending|1|rejected"),
+        ("topic = '429'", "pending|1|rate_limited"),
+        ("topic = '503'", "pending|1|unavailable"),
+        ("topic = 'silence'", "pending|1|timeout"),
+        ("dedupe_key = 'two\nlines'", "pending|1|misconfigured"),
+    ];
+    db.enqueue(8).await;
+    for (row, (columns, _)) in cases.iter().enumerate() {
+        db.set(row + 1, columns).await;
+    }
+    relay_on(&db.store, sink.with_timeout(Duration::from_secs(2)))
+        .build()
+        .unwrap()
+        .drain_once()
+        .await
+        .unwrap();
+    assert_eq!(db.states().await, cases.map(|(_, state)| state));
+    assert_eq!(requests.lock().unwrap().len(), 7);
+}
+
+#[tokio::test]
+async fn a_stop_does_not_wait_for_a_silent_receiver() {
+    let (db, (sink, requests)) = (Db::new().await, receiver().await);
+    db.enqueue(1).await;
+    db.set(1, "topic = 'silence'").await;
+    let relay = relay_on(&db.store, sink.with_timeout(Duration::from_secs(3600))).build().unwrap();
+    relay.start();
+    soon(async {
+        while requests.lock().unwrap().is_empty() {
+            pause(5).await;
+        }
+        relay.stop().await;
+    })
+    .await;
+    assert_eq!(db.states().await, ["pending|1|timeout"]);
+}
+
+#[test]
+fn bad_settings_are_refused_and_secrets_are_not_printed() {
+    let url = "http://user:hidden@127.0.0.1/hidden";
+    for (url, secret) in [
+        ("127.0.0.1", SECRET),
+        ("ftp://127.0.0.1", SECRET),
+        (url, "c2lnbg=="),
+        (url, "whsec_"),
+        (url, "whsec_!"),
+    ] {
+        assert!(WebhookSink::new(url, secret).is_err(), "{url} {secret}");
+    }
+    let printed = format!("{:?}", WebhookSink::new(url, SECRET).unwrap());
+    assert_eq!(printed, r#"WebhookSink { host: Some("127.0.0.1"), .. }"#);
+}

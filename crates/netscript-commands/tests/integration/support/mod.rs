@@ -1,0 +1,76 @@
+//! What the tests share.
+
+pub(crate) mod spans;
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use netscript_commands::testing::{MemoryConnection, MemoryStore};
+use netscript_commands::*;
+use proptest::test_runner::{Config, RngSeed};
+
+pub(crate) const KEY: &str = "sixteen-byte-key";
+pub(crate) const TRACEPARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+
+pub(crate) fn keyless() -> Envelope {
+    Envelope::new(Actor::principal("caller"), "c")
+}
+
+pub(crate) fn keyed() -> Envelope {
+    keyless().with_key(KEY)
+}
+
+pub(crate) fn kind<T: Debug, E: Debug>(result: Result<T, CommandError<E>>) -> FailureKind {
+    result.unwrap_err().into_handler_error().unwrap_err().kind()
+}
+
+pub(crate) fn store_failure(phase: StorePhase, retryable: bool) -> FailureKind {
+    FailureKind::StoreFailure { phase, retryable }
+}
+
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(8785), failure_persistence: None, ..Config::default() }
+}
+
+/// Turns a hang into a failure.
+pub(crate) async fn soon<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), work).await.expect("it hung")
+}
+
+/// A command on the memory store whose handler is a function. Its output is its input.
+pub(crate) struct Update<F>(F);
+
+pub(crate) fn update<F>(handler: F) -> Update<F>
+where
+    F: Fn(&mut Execution) -> Result<(), CommandError<&'static str>> + Send + Sync,
+{
+    Update(handler)
+}
+
+impl<F: Send + Sync> Command for Update<F> {
+    const DEFINITION: Definition =
+        Definition::new("values.update", 1, Audit::Optional, Outbox::Optional);
+    type Input = serde_json::Value;
+    type Output = serde_json::Value;
+    type Error = &'static str;
+
+    fn scope(&self, input: &Self::Input, _: &Actor) -> String {
+        input["scope"].as_str().unwrap_or("values").to_owned()
+    }
+}
+
+impl<F> Handle<MemoryStore> for Update<F>
+where
+    F: Fn(&mut Execution) -> Result<(), CommandError<&'static str>> + Send + Sync,
+{
+    async fn handle(
+        &self,
+        tx: &mut MemoryConnection,
+        execution: &mut Execution,
+        input: Self::Input,
+    ) -> Result<Self::Output, CommandError<&'static str>> {
+        tx.set("value", &input.to_string());
+        self.0(execution)?;
+        Ok(input)
+    }
+}

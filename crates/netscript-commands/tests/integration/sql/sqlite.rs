@@ -7,7 +7,7 @@ use sqlx::{Sqlite, SqlitePool};
 use super::bank::{SERIALIZABLE, change, credit, gated, key};
 use super::database::{CREATE_ACCOUNTS, sql_on};
 use super::pause;
-use crate::support::{keyed, kind, store_failure};
+use crate::support::{keyed, kind, soon, store_failure};
 
 type Db = super::Db<Sqlite>;
 
@@ -84,7 +84,7 @@ async fn a_database_in_memory_outlives_a_dropped_command_and_lets_readers_wait()
         gate.reached.cancelled().await;
         sql_on(&store, "SELECT balance FROM account").await
     };
-    assert_eq!(tokio::join!(dropping, reading).1, ["1"]);
+    assert_eq!(tokio::join!(dropping, soon(reading)).1, ["1"]);
     assert!(credit(&store, key(1), change("a")).await.unwrap().is_replayed());
 }
 

@@ -1,0 +1,76 @@
+//! Fixture services, written with the public API alone.
+
+mod bench;
+mod guards;
+#[cfg(feature = "ledger")]
+mod ledger;
+#[cfg(feature = "operations")]
+mod operations;
+mod wire;
+
+use std::process::ExitCode;
+
+use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
+profiles: wire, guarded, overlay, limits, ledger, operations, bench";
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: &[&str]) -> Result<(), BoxError> {
+    match *arguments {
+        [profile] => {
+            let service = service(profile).await?.hostname("127.0.0.1").port_from_env(3000);
+            service.await?.wait().await?;
+        }
+        [profile, "--openapi"] => {
+            let options = OpenApiOptions::new().title(format!("{profile} API"));
+            println!("{:#}", contract(profile)?.openapi(&options)?);
+        }
+        _ => return Err(USAGE.into()),
+    }
+    Ok(())
+}
+
+async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
+    match profile {
+        "wire" => wire::service(),
+        "guarded" => guards::guarded::service(),
+        "overlay" => guards::overlay::service(),
+        "limits" => guards::limits::service(),
+        #[cfg(feature = "ledger")]
+        "ledger" => ledger::service().await,
+        #[cfg(feature = "operations")]
+        "operations" => operations::service().await,
+        "bench" => bench::service(),
+        _ => Err(USAGE.into()),
+    }
+}
+
+fn contract(profile: &str) -> Result<Contract, BoxError> {
+    Ok(match profile {
+        "wire" => wire::contract(),
+        "guarded" => guards::guarded::contract(),
+        "overlay" => guards::overlay::contract(),
+        "limits" => guards::limits::contract(),
+        #[cfg(feature = "ledger")]
+        "ledger" => ledger::contract(),
+        #[cfg(feature = "operations")]
+        "operations" => operations::contract(),
+        "bench" => bench::contract(),
+        _ => return Err(USAGE.into()),
+    })
+}

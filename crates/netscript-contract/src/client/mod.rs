@@ -1,0 +1,1 @@
+//! Typed clients, over any transport.

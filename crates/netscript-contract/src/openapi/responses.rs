@@ -1,0 +1,71 @@
+//! The responses of a successful call.
+
+use http::StatusCode;
+use serde_json::{Map, Value, json};
+
+use super::{content, present};
+use crate::schema::{Described, Field, Schemas};
+
+pub(super) fn successes(schemas: &Schemas<'_>, procedure: &Described<'_>) -> Map<String, Value> {
+    let Described { info, output, done, .. } = procedure;
+    let content = match output {
+        Some(output) if info.detailed_output => return detailed(schemas, output, info.status),
+        Some(event) if info.is_stream() => Some(events(event, done.as_ref())),
+        output => output.as_ref().map(|output| content(schemas, output)),
+    };
+    Map::from_iter([response(info.status, None, content)])
+}
+
+fn response(status: u16, headers: Option<Value>, content: Option<Value>) -> (String, Value) {
+    let reason = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+    let description = reason.unwrap_or("Success");
+    let response = json!({ "description": description, "headers": headers, "content": content });
+    (status.to_string(), present(response).into())
+}
+
+fn events(data: &Value, done: Option<&Value>) -> Value {
+    let event = |name, data: Option<&Value>| {
+        json!({
+            "type": "object",
+            "properties": {
+                "event": { "const": name },
+                "data": data.unwrap_or(&json!({})),
+                "id": { "type": "string" },
+                "retry": { "type": "number" },
+            },
+            "required": if data.is_some() { json!(["event", "data"]) } else { json!(["event"]) },
+        })
+    };
+    let kinds = [event("message", Some(data)), event("done", done), event("error", None)];
+    json!({ "text/event-stream": { "schema": { "oneOf": kinds } } })
+}
+
+fn detailed(schemas: &Schemas<'_>, output: &Value, usual_status: u16) -> Map<String, Value> {
+    let mut responses = Map::new();
+    for variant in schemas.variants(output) {
+        let fields = Field::all_of(&variant);
+        let field = |name| fields.iter().find(|field| field.name == name);
+        let headers = field("headers").map(|headers| {
+            let header = |field: Field<'_>| {
+                let required = field.required && headers.required;
+                (field.name.to_owned(), json!({ "required": required, "schema": field.schema }))
+            };
+            schemas.fields(headers.schema).into_iter().map(header).collect::<Value>()
+        });
+        let body = field("body").map(|body| content(schemas, body.schema));
+        let mut statuses =
+            field("status").map(|f| constants(schemas, f.schema)).unwrap_or_default();
+        if statuses.is_empty() || field("status").is_some_and(|status| !status.required) {
+            statuses.push(usual_status);
+        }
+        responses.extend(statuses.into_iter().map(|s| response(s, headers.clone(), body.clone())));
+    }
+    responses
+}
+
+fn constants(schemas: &Schemas<'_>, status: &Value) -> Vec<u16> {
+    let parts = schemas.variants(status).concat();
+    let listed = parts.iter().filter_map(|part| part["enum"].as_array()).flatten();
+    let values = listed.chain(parts.iter().map(|part| &part["const"]));
+    values.filter_map(|value| value.as_u64()?.try_into().ok()).collect()
+}

@@ -1,0 +1,118 @@
+//! A contract's JSON Schemas: what is published, and what input is checked against.
+
+mod checks;
+mod inspect;
+mod names;
+mod publish;
+pub(crate) mod shape;
+
+use std::any::TypeId;
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::{Map, Value};
+
+pub(crate) use inspect::Field;
+pub(crate) use shape::{ShapeId, Shapes};
+
+use crate::contract::{OutputTypes, RoutePath};
+use crate::{ConfigError, Contract, ProcedureInfo};
+
+/// The pattern of an integer that is written as a string.
+pub(crate) const DIGITS: &str = "^-?[0-9]+$";
+
+/// Marks the schema of a `Patch` until it is published.
+pub(crate) const PATCH_MARK: &str = "x-netscript-patch";
+
+/// What every `$ref` starts with.
+pub(crate) const REF_PREFIX: &str = "#/components/schemas/";
+
+/// Makes the schema of one type.
+#[derive(Clone, Copy, Debug)]
+#[allow(unreachable_pub)] // The sealed part of `Output` names it.
+pub struct SchemaSource(fn(&mut SchemaGenerator) -> Schema);
+
+pub(crate) fn schema_source<T: JsonSchema>() -> SchemaSource {
+    SchemaSource(SchemaGenerator::subschema_for::<T>)
+}
+
+/// `None` for `()`, which stands for no value at all.
+pub(crate) fn optional_schema_source<T: JsonSchema + 'static>() -> Option<SchemaSource> {
+    (!is_unit::<T>()).then(schema_source::<T>)
+}
+
+pub(crate) fn is_unit<T: 'static>() -> bool {
+    TypeId::of::<T>() == TypeId::of::<()>()
+}
+
+/// The published schemas of a checked contract.
+pub(crate) struct Schemas<'c> {
+    pub(crate) procedures: Vec<Described<'c>>,
+    /// The named types, which are OpenAPI's `components.schemas`.
+    pub(crate) definitions: Map<String, Value>,
+}
+
+/// One procedure with its schemas.
+pub(crate) struct Described<'c> {
+    pub(crate) info: &'c ProcedureInfo,
+    pub(crate) route: RoutePath,
+    pub(crate) input: Option<Value>,
+    /// The output, or the data of each event of a stream.
+    pub(crate) output: Option<Value>,
+    /// The final value of a stream.
+    pub(crate) done: Option<Value>,
+    /// The data of each of `info.errors`.
+    pub(crate) error_data: Vec<Option<Value>>,
+}
+
+impl<'c> Schemas<'c> {
+    pub(crate) fn of(contract: &'c Contract) -> Result<Self, ConfigError> {
+        let settings = SchemaSettings::draft2020_12()
+            .with(|settings| settings.definitions_path = "/components/schemas".into());
+        let mut inputs = settings.clone().for_deserialize().into_generator();
+        let mut outputs = settings.for_serialize().into_generator();
+        let mut procedures = Vec::new();
+        for (info, route) in contract.procedures().iter().zip(contract.routes()?) {
+            let (output, done) = match info.output {
+                OutputTypes::Nothing => (None, None),
+                OutputTypes::Value(value) => (Some(value), None),
+                OutputTypes::Events { event, done } => (Some(event), done),
+            };
+            let mut sent = |source: Option<SchemaSource>| {
+                source.map(|source| source.0(&mut outputs).to_value())
+            };
+            procedures.push(Described {
+                info,
+                route,
+                input: info.input.map(|source| source.0(&mut inputs).to_value()),
+                output: sent(output),
+                done: sent(done),
+                error_data: info.errors.iter().map(|error| sent(error.data)).collect(),
+            });
+        }
+
+        let mut inputs = inputs.take_definitions(false);
+        let mut outputs = outputs.take_definitions(false);
+        for (name, schema) in &mut inputs {
+            publish::input(schema)
+                .map_err(|problem| ConfigError::new(format!("type `{name}`: {problem}")))?;
+        }
+        outputs.values_mut().for_each(publish::output);
+        let names = names::Names::choose(&inputs, &outputs);
+        for procedure in &mut procedures {
+            if let Some(input) = &mut procedure.input {
+                publish::input(input).map_err(|problem| procedure.info.mistake(problem))?;
+                names.inputs.rewrite_refs(input);
+            }
+            let sent = [&mut procedure.output, &mut procedure.done].into_iter();
+            for schema in sent.chain(&mut procedure.error_data).flatten() {
+                publish::output(schema);
+                names.outputs.rewrite_refs(schema);
+            }
+        }
+
+        let schemas = Self { procedures, definitions: names.merge(inputs, outputs) };
+        schemas.procedures.iter().try_for_each(|procedure| schemas.check(procedure))?;
+        Ok(schemas)
+    }
+}

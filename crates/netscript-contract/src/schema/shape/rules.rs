@@ -1,0 +1,100 @@
+//! The less common keywords, which the `jsonschema` crate checks.
+
+use std::sync::Arc;
+
+use jsonschema::{Draft, PatternOptions, Validator};
+use serde_json::{Map, Value, json};
+
+use super::Kind;
+use super::compile::Compiler;
+
+/// Keywords that are checked together, for a value of any type.
+const GENERAL: &[&[&str]] = &[&["not"], &["if", "then", "else"]];
+
+/// Some keywords of a schema, ready to judge a value.
+#[derive(Clone)]
+pub(crate) struct Rule {
+    validator: Arc<Validator>,
+    /// Whether the Rust type itself refuses what this refuses, as a `Uuid` does a wrong `format`.
+    pub(crate) is_of_the_type: bool,
+}
+
+impl Rule {
+    pub(crate) fn allows(&self, value: &Value) -> bool {
+        self.validator.is_valid(value)
+    }
+
+    /// What is wrong with `value`, without quoting it.
+    pub(crate) fn objection(&self, value: &Value) -> Option<String> {
+        let error = self.validator.validate(value).err()?;
+        Some(error.masked_with("the value").to_string())
+    }
+}
+
+impl Compiler<'_> {
+    /// The rules for what `facets` say and `kind` does not.
+    pub(super) fn rules_beyond(
+        &mut self,
+        kind: &Kind,
+        facets: &[&Value],
+    ) -> Result<Vec<Rule>, String> {
+        let particular: &[&[&str]] = match kind {
+            Kind::Text(_) => &[&["pattern"], &["format"]],
+            Kind::Bool => &[&["enum", "const"]],
+            Kind::Integer(_) | Kind::Number(_) => &[&["enum", "const"], &["multipleOf"]],
+            Kind::List(_) => {
+                &[&["enum", "const"], &["uniqueItems"], &["contains", "minContains", "maxContains"]]
+            }
+            Kind::Object(_) => &[
+                &["enum", "const"],
+                &["propertyNames"],
+                &["minProperties", "maxProperties"],
+                &["dependentRequired", "dependentSchemas"],
+            ],
+            _ => &[],
+        };
+        let mut rules = Vec::new();
+        for facet in facets {
+            for keywords in particular.iter().chain(GENERAL) {
+                let stated =
+                    keywords.iter().filter_map(|&k| Some((k.into(), facet.get(k)?.clone())));
+                let stated: Map<_, _> = stated.collect();
+                if !stated.is_empty() {
+                    rules.push(self.rule(stated.into())?);
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    /// The rules for a value whose schemas name no type.
+    pub(super) fn whole_rules(&mut self, facets: &[&Value]) -> Result<Vec<Rule>, String> {
+        facets.iter().map(|&facet| self.rule(facet.clone())).collect()
+    }
+
+    pub(super) fn key_pattern(&mut self, pattern: &str) -> Result<Rule, String> {
+        self.rule(json!({ "pattern": pattern }))
+    }
+
+    fn rule(&mut self, mut schema: Value) -> Result<Rule, String> {
+        let text = schema.to_string();
+        if let Some(rule) = self.rules.get(&text) {
+            return Ok(rule.clone());
+        }
+        let is_of_the_type = schema.get("format").is_some_and(|format| format != "email")
+            || ["enum", "const"].iter().any(|keyword| schema.get(keyword).is_some());
+        if text.contains("\"$ref\"") {
+            schema["components"] = json!({ "schemas": self.schemas.definitions });
+        }
+        let validator = jsonschema::options()
+            .with_draft(Draft::Draft202012)
+            .should_validate_formats(true)
+            // This engine takes linear time, at the price of look-around and back-references.
+            .with_pattern_options(PatternOptions::regex())
+            .build(&schema)
+            .map_err(|error| format!("{text} cannot be enforced: {error}"))?;
+        let rule = Rule { validator: Arc::new(validator), is_of_the_type };
+        self.rules.insert(text, rule.clone());
+        Ok(rule)
+    }
+}

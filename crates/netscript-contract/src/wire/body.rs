@@ -1,0 +1,63 @@
+//! What kind of body a message has.
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::header::{CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE};
+
+use super::disposition;
+use super::multipart::{self, Part};
+use crate::{Error, File};
+
+pub(super) enum Body<'a> {
+    /// Empty if there is no data.
+    Json(&'a str),
+    Text(&'a str),
+    UrlEncoded(&'a str),
+    Multipart(Vec<Part>),
+    File(File),
+}
+
+impl<'a> Body<'a> {
+    pub(super) fn classify(headers: &HeaderMap, bytes: &'a Bytes) -> Result<Self, Error> {
+        if headers.get(CONTENT_ENCODING).is_some_and(|coding| coding != "identity") {
+            return Err(Error::bad_request(
+                "Compressed bodies are not supported: send the body without a Content-Encoding",
+            ));
+        }
+        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = content_type.filter(|value| !value.is_empty());
+        let file = |name| {
+            let media_type = content_type.unwrap_or("application/octet-stream");
+            Ok(Self::File(File::new(name, media_type, bytes.clone())))
+        };
+        if let Some(header) = headers.get(CONTENT_DISPOSITION) {
+            return file(disposition::file_name(header));
+        }
+        let essence = content_type.and_then(|value| value.split(';').next()).map(str::trim);
+        let is = |name: &str| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
+        if essence.is_none() || is("application/json") {
+            utf8(bytes).map(Self::Json)
+        } else if is("application/x-www-form-urlencoded") {
+            utf8(bytes).map(Self::UrlEncoded)
+        } else if is("multipart/form-data") {
+            multipart::read(content_type.unwrap_or_default(), bytes.clone()).map(Self::Multipart)
+        } else if is("text/plain") {
+            utf8(bytes).map(Self::Text)
+        } else if is("text/event-stream") {
+            Err(Error::bad_request("An event stream cannot be an input"))
+        } else {
+            file(disposition::UNNAMED.into())
+        }
+    }
+}
+
+/// Text without the byte order mark that some editors save.
+pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Error> {
+    let text = str::from_utf8(bytes)
+        .map_err(|error| Error::bad_request(format!("The body is not UTF-8: {error}")))?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+}
+
+pub(super) fn malformed_json(problem: impl std::fmt::Display) -> Error {
+    Error::bad_request(format!("Malformed JSON: {problem}"))
+}

@@ -1,0 +1,123 @@
+//! Gathers an input from the path, the query, the headers and the body.
+
+use http::HeaderMap;
+
+use super::brackets;
+use crate::Error;
+use crate::decode::{Node, Object};
+use crate::schema::shape::Kind;
+use crate::wire::body::{Body, malformed_json};
+use crate::wire::multipart::Content;
+use crate::wire::{Endpoint, RawInput, url};
+
+type Params<'a> = Vec<(&'a str, Node<'a>)>;
+
+pub(in crate::wire) fn params<'a>(endpoint: &'a Endpoint, raw: &'a RawInput) -> Params<'a> {
+    let captures =
+        endpoint.route.captures(raw.uri.path().get(raw.route_start..).unwrap_or_default());
+    captures.map(|(name, value)| (name, Node::Field(url::decode_segment(value)))).collect()
+}
+
+/// Whether the body has to be an object.
+pub(in crate::wire) fn wants_object(endpoint: &Endpoint) -> bool {
+    let kind = endpoint.input.map(|shape| &endpoint.shapes[shape].kind);
+    !endpoint.procedure.detailed_input && matches!(kind, Some(Kind::Object(_) | Kind::Tagged(_)))
+}
+
+/// For a `GET`, `body` is the query.
+pub(in crate::wire) fn input<'a>(
+    endpoint: &Endpoint,
+    raw: &'a RawInput,
+    headers: &'a HeaderMap,
+    params: Params<'a>,
+    body: &'a Body<'_>,
+) -> Result<Node<'a>, Error> {
+    let has_params = !params.is_empty();
+    let params = params.into_iter().map(|(name, value)| (name.into(), value));
+    if endpoint.procedure.detailed_input {
+        let mut parts = Object::from([
+            ("params".into(), params.collect::<Object<'_>>().into()),
+            ("query".into(), form(raw.uri.query().unwrap_or_default())?),
+            ("headers".into(), header_values(headers)),
+        ]);
+        parts.extend(
+            raw.body
+                .as_ref()
+                .map(|_| data(endpoint, body))
+                .transpose()?
+                .map(|body| ("body".into(), body)),
+        );
+        if let Some(Kind::Object(wanted)) = endpoint.input.map(|shape| &endpoint.shapes[shape].kind)
+        {
+            parts.retain(|name, _| wanted.fields.contains_key(&**name));
+        }
+        return Ok(parts.into());
+    }
+    Ok(match data(endpoint, body)? {
+        Node::Object(mut entries) => {
+            entries.extend(params);
+            Node::Object(entries)
+        }
+        Node::Undefined if has_params => params.collect::<Object<'_>>().into(),
+        _ if has_params => {
+            return Err(Error::bad_request(
+                "The body must be an object, as application/json or as a form",
+            ));
+        }
+        Node::File(_) | Node::Text(_)
+            if wants_object(endpoint) && !matches!(body, Body::Json(_)) =>
+        {
+            Node::Invalid("must be an object, sent as application/json or as a form")
+        }
+        other => other,
+    })
+}
+
+fn data<'a>(endpoint: &Endpoint, body: &'a Body<'_>) -> Result<Node<'a>, Error> {
+    match body {
+        Body::Json("") => Ok(Node::Undefined),
+        Body::Json(json) => Node::parse(json).map_err(malformed_json),
+        Body::Text(text) => Ok(Node::Text((*text).into())),
+        Body::File(file) => Ok(Node::File(Box::new(file.clone()))),
+        // What `curl -d` sends. As a form it would be one unknown key, and ignored.
+        Body::UrlEncoded(text) if endpoint.input.is_some() && is_json_container(text) => {
+            Err(Error::bad_request(
+                "The data is JSON, so send it with `Content-Type: application/json`",
+            ))
+        }
+        Body::UrlEncoded(text) => form(text),
+        Body::Multipart(parts) => {
+            let mut root = Object::new();
+            for part in parts {
+                let value = match &part.content {
+                    Content::Text(text) => Node::Field(text.into()),
+                    Content::File(file) => Node::File(Box::new(file.clone())),
+                };
+                brackets::insert(&mut root, part.name.as_str().into(), value)?;
+            }
+            Ok(root.into())
+        }
+    }
+}
+
+fn is_json_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && Node::parse(text).is_ok()
+}
+
+fn form(text: &str) -> Result<Node<'_>, Error> {
+    let mut root = Object::new();
+    for (key, value) in url::pairs(text) {
+        brackets::insert(&mut root, url::decode(key)?, Node::Field(url::decode(value)?))?;
+    }
+    Ok(root.into())
+}
+
+fn header_values(headers: &HeaderMap) -> Node<'_> {
+    let entries = headers.keys().map(|name| {
+        let lines = headers.get_all(name).iter().map(|line| str::from_utf8(line.as_bytes()));
+        let value = lines.collect::<Result<Vec<_>, _>>().map(|lines| lines.join(", "));
+        let value = value.map_or(Node::Invalid("must be UTF-8"), |text| Node::Field(text.into()));
+        (name.as_str().into(), value)
+    });
+    entries.collect::<Object<'_>>().into()
+}

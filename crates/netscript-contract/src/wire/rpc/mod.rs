@@ -1,0 +1,44 @@
+//! All that is particular to version 1 of oRPC's protocol: the envelope, its tags and batches.
+
+pub mod batch;
+mod input;
+mod output;
+
+use http::Method;
+
+pub(super) use input::{input, split};
+pub(super) use output::{reply, write_envelope};
+
+use crate::decode::Node;
+use crate::{Error, ProcedureInfo};
+
+/// Refuses a method that may not call `procedure`.
+///
+/// Any web page can make a browser send a `GET`, so that calls only `GET` procedures.
+pub fn check_method(method: &Method, procedure: &ProcedureInfo) -> Result<(), Error> {
+    match *method {
+        Method::POST | Method::PUT | Method::PATCH | Method::DELETE => Ok(()),
+        Method::GET if procedure.method() == Method::GET => Ok(()),
+        _ => Err(Error::new("METHOD_NOT_SUPPORTED")),
+    }
+}
+
+/// The JavaScript types that an entry of `meta` can name, in the order of their numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tag {
+    BigInt,
+    Date,
+    Nan,
+    Undefined,
+    Url,
+    RegExp,
+    Set,
+    Map,
+}
+
+impl Tag {
+    pub(crate) fn of(number: &Node<'_>) -> Option<Self> {
+        use Tag::{BigInt, Date, Map, Nan, RegExp, Set, Undefined, Url};
+        [BigInt, Date, Nan, Undefined, Url, RegExp, Set, Map].get(number.as_index()?).copied()
+    }
+}

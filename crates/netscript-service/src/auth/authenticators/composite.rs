@@ -1,0 +1,47 @@
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
+use crate::BoxError;
+use crate::auth::AuthnRequest;
+
+/// Tries authenticators in order, and takes the first that accepts.
+///
+/// If all reject, the reason is the first that is not `missing-credential`. An error ends the search.
+#[derive(Clone)]
+#[must_use]
+pub struct CompositeAuthenticator(Vec<Arc<dyn DynAuthenticator>>);
+
+impl CompositeAuthenticator {
+    /// Starts with the authenticator to try first.
+    pub fn new(first: impl Authenticator) -> Self {
+        Self(Vec::new()).or(first)
+    }
+
+    /// Adds one to try after the others.
+    pub fn or(mut self, next: impl Authenticator) -> Self {
+        self.0.push(Arc::new(next));
+        self
+    }
+}
+
+impl Authenticator for CompositeAuthenticator {
+    async fn authenticate(&self, request: AuthnRequest<'_>) -> Result<AuthnResult, BoxError> {
+        let mut rejection = None;
+        for member in &self.0 {
+            let result = member.run(request).await?;
+            match result.outcome() {
+                Ok(_) => return Ok(result),
+                Err(MISSING_CREDENTIAL) => {}
+                Err(_) => rejection = rejection.or(Some(result)),
+            }
+        }
+        Ok(rejection.unwrap_or_else(AuthnResult::missing))
+    }
+}
+
+impl fmt::Debug for CompositeAuthenticator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CompositeAuthenticator({} members)", self.0.len())
+    }
+}

@@ -1,0 +1,1 @@
+//! Sessions that an auth service vouches for.

@@ -1,0 +1,88 @@
+//! The secret that the services of one installation share.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use hkdf::Hkdf;
+use sha2::Sha256;
+
+use crate::ConfigError;
+
+const MAX_FILE_BYTES: usize = 4096;
+const SALT: &[u8] = b"netscript.internal-credential.v1";
+
+/// An installation's secret, from which each service's internal credential is derived.
+#[derive(Clone)]
+pub struct InstallationSecret(Hkdf<Sha256>);
+
+impl InstallationSecret {
+    /// Reads the file named by `NETSCRIPT_INSTALLATION_SECRET_FILE`.
+    pub fn load() -> Result<Self, ConfigError> {
+        Self::from_file(std::env::var_os("NETSCRIPT_INSTALLATION_SECRET_FILE").unwrap_or_default())
+    }
+
+    /// Reads a text file of at most 4,096 bytes, as [`from_text`](Self::from_text) takes it.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        if path.as_os_str().is_empty() {
+            return Err(ConfigError::new(
+                "Installation secret file is not configured; set NETSCRIPT_INSTALLATION_SECRET_FILE.",
+            ));
+        }
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            // The path stays out: people put the secret itself in the variable by mistake.
+            .map_err(|error| {
+                ConfigError::new(format!("Installation secret file cannot be read: {error}"))
+            })?;
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(ConfigError::new("Installation secret file exceeds 4096 bytes."));
+        }
+        Self::from_text(str::from_utf8(&bytes).map_err(|_| {
+            ConfigError::new(
+                "Installation secret file must contain UTF-8 text, such as base64 or hex.",
+            )
+        })?)
+    }
+
+    /// The secret is the text's own bytes without the space around it: base64 is not decoded.
+    pub fn from_text(text: &str) -> Result<Self, ConfigError> {
+        Self::from_bytes(trim_as_javascript(text).as_bytes())
+    }
+
+    /// Takes at least 32 bytes as they are.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ConfigError> {
+        let problem = "Installation secret must hold at least 32 bytes of secret material.";
+        (bytes.len() >= 32)
+            .then(|| Self(Hkdf::new(Some(SALT), bytes)))
+            .ok_or(ConfigError::new(problem))
+    }
+
+    /// The bearer token that `service`, and no other, accepts from its peers.
+    pub fn derive_credential(&self, service: &str) -> Result<String, ConfigError> {
+        let length = service.encode_utf16().count();
+        if !(1..=128).contains(&length) || trim_as_javascript(service) != service {
+            return Err(ConfigError::new(
+                "Internal credential service name must be a non-blank, unpadded string of at most 128 characters.",
+            ));
+        }
+        let mut key = [0; 32];
+        self.0.expand(service.as_bytes(), &mut key).map_err(|e| ConfigError::new(e.to_string()))?;
+        Ok(format!("nsi1_{}", URL_SAFE_NO_PAD.encode(key)))
+    }
+}
+
+/// TypeScript services read the same file, so both must keep the same characters.
+fn trim_as_javascript(text: &str) -> &str {
+    text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
+}
+
+impl fmt::Debug for InstallationSecret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("InstallationSecret([REDACTED])")
+    }
+}

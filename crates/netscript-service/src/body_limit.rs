@@ -1,0 +1,193 @@
+//! Bounds on a request body: how large, and how long it may stall.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use axum::body::Body;
+use bytes::Bytes;
+use http::header::{CONNECTION, CONTENT_LENGTH};
+use http::{HeaderMap, HeaderValue, StatusCode};
+use http_body::{Body as _, Frame, SizeHint};
+use http_body_util::BodyExt;
+use tower::util::BoxCloneSyncService;
+use tower::{Layer, Service, ServiceExt, service_fn};
+
+use crate::listener::Stall;
+use crate::responses::Refusal;
+use crate::{ConfigError, Request, Response};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BodyLimit {
+    pub(crate) max_bytes: usize,
+    pub(crate) idle_timeout: Duration,
+}
+
+impl Default for BodyLimit {
+    fn default() -> Self {
+        Self { max_bytes: 16 << 20, idle_timeout: Duration::from_secs(30) }
+    }
+}
+
+/// Why a body did not arrive whole.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cut {
+    TooLarge(usize),
+    Stalled,
+    Broken,
+}
+
+impl BodyLimit {
+    pub(crate) fn checked(self) -> Result<Self, ConfigError> {
+        let problem = "bodyLimit.maxBytes must be a positive safe integer, got 0";
+        if self.max_bytes == 0 { Err(ConfigError::new(problem)) } else { Ok(self) }
+    }
+
+    /// Refuses a declared length without waiting for the body.
+    pub(crate) fn check_length(self, headers: &HeaderMap, body: &Body) -> Result<(), Cut> {
+        let declared = || headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok();
+        match body.size_hint().exact().filter(|_| !body.is_end_stream()).or_else(declared) {
+            Some(length) if length > self.max_bytes as u64 => Err(Cut::TooLarge(self.max_bytes)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn read(self, body: Body) -> Result<Bytes, Cut> {
+        let mut body = self.bound(body);
+        let mut whole = Vec::new();
+        while !body.is_end_stream()
+            && let Some(frame) = body.frame().await
+        {
+            let Ok(chunk) = frame?.into_data() else { continue };
+            if whole.is_empty() && body.is_end_stream() {
+                return Ok(chunk);
+            }
+            // A declared length is only a claim, so memory follows what has really arrived.
+            let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+            if whole.capacity() - whole.len() < chunk.len() {
+                whole.reserve(chunk.len() + announced.min(16 * (whole.len() + chunk.len())));
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole.into())
+    }
+
+    /// Runs a handler that reads the body itself. If that is cut, so is the handler's answer.
+    pub(crate) async fn around<Fut: Future<Output = Response>>(
+        self,
+        request: Request,
+        handle: impl FnOnce(Request) -> Fut,
+    ) -> Response {
+        let cut = Arc::new(OnceLock::new());
+        let report = Arc::clone(&cut);
+        let note = move |why: Cut| *report.get_or_init(|| why);
+        let response = handle(request.map(|body| Body::new(self.bound(body).map_err(note)))).await;
+        cut.get().map_or(response, |why| why.response())
+    }
+
+    const fn bound(self, body: Body) -> Bounded {
+        Bounded { body, limit: self, received: 0, stall: Stall::new(self.idle_timeout) }
+    }
+}
+
+struct Bounded {
+    body: Body,
+    limit: BodyLimit,
+    received: usize,
+    stall: Stall,
+}
+
+impl http_body::Body for Bounded {
+    type Data = Bytes;
+    type Error = Cut;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Cut>>> {
+        let Self { body, limit, received, stall } = self.get_mut();
+        let too_large = Poll::Ready(Some(Err(Cut::TooLarge(limit.max_bytes))));
+        if *received > limit.max_bytes {
+            return too_large;
+        }
+        let frame = Pin::new(body).poll_frame(task);
+        let frame = match ready!(stall.watch(frame, task)) {
+            None => return Poll::Ready(Some(Err(Cut::Stalled))),
+            Some(frame) => frame.map(|frame| frame.map_err(|_| Cut::Broken)),
+        };
+        *received +=
+            frame.iter().flatten().filter_map(Frame::data_ref).map(Bytes::len).sum::<usize>();
+        if *received > limit.max_bytes { too_large } else { Poll::Ready(frame) }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.received <= self.limit.max_bytes && self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Cut {
+    pub(crate) fn response(self) -> Response {
+        let refusal = match self {
+            Self::TooLarge(max_bytes) => Refusal::too_large(max_bytes),
+            Self::Stalled => Refusal::new(StatusCode::REQUEST_TIMEOUT, "TIMEOUT", self.to_string()),
+            Self::Broken => Refusal::new(StatusCode::BAD_REQUEST, "BAD_REQUEST", self.to_string()),
+        };
+        let mut response = refusal.response();
+        // The rest of the body would be taken for the next request.
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        response
+    }
+}
+
+impl fmt::Display for Cut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TooLarge(_) => "Request body is too large",
+            Self::Stalled => "Request body stopped arriving",
+            Self::Broken => "Request body could not be read",
+        })
+    }
+}
+
+impl std::error::Error for Cut {}
+
+/// The body limit as a tower layer, for routes outside a service.
+#[derive(Clone, Copy, Debug)]
+pub struct BodyLimitLayer(BodyLimit);
+
+impl BodyLimitLayer {
+    /// Answers 413 to a body of more than `max_bytes`, which must be positive.
+    pub fn new(max_bytes: usize) -> Result<Self, ConfigError> {
+        BodyLimit { max_bytes, ..BodyLimit::default() }.checked().map(Self)
+    }
+}
+
+impl<S> Layer<S> for BodyLimitLayer
+where
+    S: Service<Request, Response = Response, Error = Infallible, Future: Send>,
+    S: Clone + Send + Sync + 'static,
+{
+    type Service = BoxCloneSyncService<Request, Response, Infallible>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        let limit = self.0;
+        BoxCloneSyncService::new(service_fn(move |request: Request| {
+            let inner = inner.clone();
+            let handle =
+                async |request| inner.oneshot(request).await.unwrap_or_else(|never| match never {});
+            async move {
+                Ok(match limit.check_length(request.headers(), request.body()) {
+                    Ok(()) => limit.around(request, handle).await,
+                    Err(cut) => cut.response(),
+                })
+            }
+        }))
+    }
+}

@@ -1,0 +1,107 @@
+//! From options to a service.
+
+mod assemble;
+mod config;
+mod preset;
+mod routes;
+mod serve;
+mod stages;
+
+use std::fmt;
+use std::time::Duration;
+
+pub use config::ServiceConfig;
+pub use preset::{ServiceOptions, define_service};
+
+use crate::auth::AuthPolicy;
+use crate::body_limit::BodyLimit;
+use crate::lifecycle::Hooks;
+use crate::listener::ListenOptions;
+use crate::logging::LoggerOptions;
+use crate::pipeline::BoxLayer;
+use crate::rate_limit::RateLimit;
+use crate::routing::RawRoute;
+use crate::{
+    ConfigError, Cors, DocsOptions, HealthCheck, HealthOptions, OpenApiOptions, Router, RpcOptions,
+};
+
+/// Starts a service with nothing on. `config` is its name, or a [`ServiceConfig`].
+///
+/// ```no_run
+/// # use netscript_service::prelude::*;
+/// # #[tokio::main] async fn main() -> Result<(), BoxError> {
+/// # let router = Router::new();
+/// let service = create_service(router, "control").with_logger().with_health().with_rpc();
+/// let running = service.hostname("127.0.0.1").port(0).serve().await?;
+/// println!("listening on {}", running.origin());
+/// running.stop().await;
+/// # Ok(()) }
+/// ```
+pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> ServiceBuilder {
+    ServiceBuilder {
+        router,
+        config: config.into(),
+        steps: Vec::new(),
+        health_checks: Vec::new(),
+        readiness_checks: Vec::new(),
+        auth: AuthPolicy::unstated(),
+        body_limit: BodyLimit::default(),
+        base_path: None,
+        openapi: None,
+        docs: None,
+        rpc: None,
+        raw_routes: Vec::new(),
+        hooks: Hooks::default(),
+        drain_timeout: Duration::from_secs(30),
+        listen: ListenOptions::default(),
+        mistake: None,
+    }
+}
+
+/// A service being put together. [`build`](Self::build) gives an app; awaiting it serves.
+///
+/// CORS, the logger, layers, rate limits, health and info take effect in call order. Then come
+/// authentication, authorization, the body limit and the routes, whenever they were added.
+/// Mistakes are reported by `build` and `serve`, before a port is bound.
+#[must_use]
+pub struct ServiceBuilder {
+    router: Router,
+    config: ServiceConfig,
+    steps: Vec<Step>,
+    health_checks: Vec<HealthCheck>,
+    readiness_checks: Vec<HealthCheck>,
+    auth: AuthPolicy,
+    body_limit: BodyLimit,
+    base_path: Option<String>,
+    openapi: Option<OpenApiOptions>,
+    docs: Option<DocsOptions>,
+    rpc: Option<RpcOptions>,
+    raw_routes: Vec<RawRoute>,
+    hooks: Hooks,
+    drain_timeout: Duration,
+    listen: ListenOptions,
+    mistake: Option<ConfigError>,
+}
+
+/// Something that takes effect in call order.
+enum Step {
+    Cors(Cors),
+    Log(LoggerOptions),
+    Layer(BoxLayer),
+    RateLimit(RateLimit),
+    Health(HealthOptions),
+    Info,
+}
+
+impl ServiceBuilder {
+    /// Keeps the first mistake for `build`, so that calls can be chained.
+    fn checked<T>(&mut self, outcome: Result<T, ConfigError>) -> Option<T> {
+        outcome.map_err(|mistake| self.mistake.get_or_insert(mistake)).ok()
+    }
+}
+
+impl fmt::Debug for ServiceBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServiceBuilder").field("config", &self.config).finish_non_exhaustive()
+    }
+}

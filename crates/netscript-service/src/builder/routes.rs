@@ -1,0 +1,86 @@
+//! What is served behind the guards.
+
+use std::convert::Infallible;
+
+use axum::handler::Handler;
+use axum::response::IntoResponse;
+use axum::routing::{MethodRouter, any, any_service};
+
+use super::ServiceBuilder;
+use crate::routing::{RawRoute, prefix};
+use crate::{DocsOptions, OpenApiOptions, Request, RouteMethod, RpcOptions};
+
+impl ServiceBuilder {
+    /// Serves the router as RPC under `/api/rpc` and as REST under `/api`.
+    pub fn with_rpc(self) -> Self {
+        self.with_rpc_options(RpcOptions::new())
+    }
+
+    /// [`with_rpc`](Self::with_rpc), with options. Only the first call counts.
+    pub fn with_rpc_options(mut self, options: RpcOptions) -> Self {
+        self.rpc.get_or_insert(options);
+        self
+    }
+
+    /// Serves the OpenAPI document at `/api/openapi.json`.
+    pub fn with_openapi(self) -> Self {
+        self.with_openapi_options(OpenApiOptions::new())
+    }
+
+    /// [`with_openapi`](Self::with_openapi), with options. Only the first call counts.
+    pub fn with_openapi_options(mut self, options: OpenApiOptions) -> Self {
+        self.openapi.get_or_insert(options);
+        self
+    }
+
+    /// Serves the docs page at `/api/docs`. It works offline.
+    pub fn with_docs(self) -> Self {
+        self.with_docs_options(DocsOptions::new())
+    }
+
+    /// [`with_docs`](Self::with_docs), with options. Only the first call counts.
+    pub fn with_docs_options(mut self, options: DocsOptions) -> Self {
+        self.docs.get_or_insert(options);
+        self
+    }
+
+    /// Names the prefix that a host or a proxy strips before requests get here, so that the docs
+    /// page and OpenAPI can link through it. Under axum's `nest_service` it is found without this.
+    pub fn with_base_path(mut self, path: &str) -> Self {
+        self.base_path = self.checked(prefix(path));
+        self
+    }
+
+    /// Adds a plain axum handler. `path` can have `{name}` and a final `{+name}`, or end in `/*`.
+    ///
+    /// It can extract `Extension<Principal>`, `Extension<RequestId>` and `ConnectInfo<SocketAddr>`,
+    /// and fail with an [`InternalError`](crate::InternalError).
+    pub fn route<T: 'static>(
+        self,
+        method: RouteMethod,
+        path: &str,
+        handler: impl Handler<T, ()>,
+    ) -> Self {
+        self.raw_route(method, path, any(handler))
+    }
+
+    /// Like [`route`](Self::route), for a tower service or a handler that has been given its state.
+    pub fn route_service<S>(self, method: RouteMethod, path: &str, service: S) -> Self
+    where
+        S: tower::Service<
+                Request,
+                Response: IntoResponse + 'static,
+                Error = Infallible,
+                Future: Send,
+            >,
+        S: Clone + Send + Sync + 'static,
+    {
+        self.raw_route(method, path, any_service(service))
+    }
+
+    fn raw_route(mut self, method: RouteMethod, path: &str, handler: MethodRouter) -> Self {
+        let route = self.checked(RawRoute::new(method, path, handler));
+        self.raw_routes.extend(route);
+        self
+    }
+}

@@ -1,0 +1,91 @@
+//! What a request passes on its way to a route.
+
+use super::{ServiceBuilder, Step};
+use crate::auth::{AuthPolicy, Authenticator, Authorizer};
+use crate::logging::LoggerOptions;
+use crate::rate_limit::RateLimit;
+use crate::{Cors, HealthCheck, HealthOptions, Middleware};
+
+impl ServiceBuilder {
+    fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    /// Adds a CORS stage, which answers every `OPTIONS` request.
+    pub fn with_cors(self, cors: Cors) -> Self {
+        self.step(Step::Cors(cors))
+    }
+
+    /// Logs each request, and sends its id back in `X-Request-ID`.
+    pub fn with_logger(self) -> Self {
+        self.with_logger_options(LoggerOptions::new())
+    }
+
+    /// [`with_logger`](Self::with_logger), with options.
+    pub fn with_logger_options(self, options: LoggerOptions) -> Self {
+        self.step(Step::Log(options))
+    }
+
+    /// Adds any tower layer. It runs before the guards, so it sees no principal and an unlimited
+    /// body, and it sees a batch as one request.
+    pub fn layer(self, layer: impl Middleware) -> Self {
+        self.step(Step::Layer(Box::new(layer)))
+    }
+
+    /// Adds a rate limit. It runs before the guards, so refused requests spend quota too.
+    pub fn with_rate_limit(self, limit: RateLimit) -> Self {
+        self.step(Step::RateLimit(limit))
+    }
+
+    /// Answers `/health`, `/health/live` and `/health/ready` here, before any later stage.
+    pub fn with_health(self) -> Self {
+        self.with_health_options(HealthOptions::new())
+    }
+
+    /// [`with_health`](Self::with_health), with options. Only the first call counts.
+    pub fn with_health_options(self, options: HealthOptions) -> Self {
+        let is_first = !self.steps.iter().any(|step| matches!(step, Step::Health(_)));
+        if is_first { self.step(Step::Health(options)) } else { self }
+    }
+
+    /// Adds a check to `/health`, whether that is added before or after.
+    pub fn with_health_check(mut self, check: HealthCheck) -> Self {
+        self.health_checks.push(check);
+        self
+    }
+
+    /// Adds a check to `/health/ready`, whether that is added before or after.
+    pub fn with_readiness_check(mut self, check: HealthCheck) -> Self {
+        self.readiness_checks.push(check);
+        self
+    }
+
+    /// Answers `GET /` here with the service's name, version and endpoints.
+    pub fn with_service_info(self) -> Self {
+        self.step(Step::Info)
+    }
+
+    /// Sets the whole posture: the guards, or the reason why there are none.
+    pub fn with_auth(self, auth: impl Into<AuthPolicy>) -> Self {
+        Self { auth: auth.into(), ..self }
+    }
+
+    /// Sets the authenticator alone.
+    pub fn with_authn(mut self, authenticator: impl Authenticator) -> Self {
+        self.auth.set_authenticator(authenticator);
+        self
+    }
+
+    /// Sets the authorizer alone.
+    pub fn with_authz(mut self, authorizer: impl Authorizer) -> Self {
+        self.auth.set_authorizer(authorizer);
+        self
+    }
+
+    /// Replaces the limit of 16 MiB on request bodies.
+    pub const fn with_body_limit(mut self, max_bytes: usize) -> Self {
+        self.body_limit.max_bytes = max_bytes;
+        self
+    }
+}

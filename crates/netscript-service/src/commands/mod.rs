@@ -1,0 +1,3 @@
+//! Commands that take effect once.
+
+pub use netscript_commands::*;

@@ -1,0 +1,80 @@
+//! One typed contract becomes an oRPC-compatible RPC endpoint, REST, OpenAPI and docs.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/hello.rs")]
+//! ```
+//!
+//! There are three ways in, each built on the next:
+//!
+//! - [`define_service`] is a fully configured service.
+//! - [`create_service`] is a builder with nothing on.
+//! - [`handlers`] are pieces that mount alone in any axum or tower app.
+
+mod app;
+pub mod auth;
+mod body_limit;
+mod builder;
+pub mod client;
+#[cfg(feature = "commands")]
+pub mod commands;
+mod cors;
+mod docs;
+mod env;
+pub mod handlers;
+mod health;
+mod lifecycle;
+mod listener;
+pub mod logging;
+mod pipeline;
+pub mod rate_limit;
+mod responses;
+mod routing;
+pub mod rpc_path;
+mod unwind;
+
+pub use app::ServiceApp;
+pub use body_limit::BodyLimitLayer;
+pub use builder::{ServiceBuilder, ServiceConfig, ServiceOptions, create_service, define_service};
+pub use cors::Cors;
+pub use docs::{DocsOptions, Theme};
+pub use health::{Health, HealthCheck, HealthOptions};
+pub use lifecycle::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
+pub use listener::RunningService;
+pub use netscript_contract::{
+    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
+    DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
+    Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
+    ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared, bytes, http, schemars, serde,
+    serde_json,
+};
+pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
+pub use pipeline::{InnerService, Middleware, RequestId, ResponseFuture};
+pub use responses::InternalError;
+pub use routing::{RouteMethod, RpcOptions};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use sqlx;
+pub use {axum, tower, tracing};
+
+// A glob gives way to the macro of the same name above; a named import would clash with it.
+pub use procedure_error_trait::*;
+mod procedure_error_trait {
+    pub use netscript_contract::ProcedureError;
+}
+
+/// What nearly every service needs.
+pub mod prelude {
+    pub use std::sync::Arc;
+
+    pub use netscript_contract::schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::auth::{AuthPolicy, ContractAuthorizer};
+    pub use crate::{
+        Access, BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
+        FromCall, Issue, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
+        RpcOptions, ServiceOptions, contract, create_service, define_service,
+    };
+}
+
+type Request = http::Request<axum::body::Body>;
+type Response = http::Response<axum::body::Body>;

@@ -1,0 +1,124 @@
+//! Serving an app on a port.
+
+mod accept;
+mod connection;
+mod signals;
+mod socket;
+mod stall;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use connection::Connections;
+pub(crate) use stall::Stall;
+
+use crate::{ServiceApp, ShutdownReason, ShutdownReport, StartError, UncleanShutdown, logging};
+
+pub(crate) struct ListenOptions {
+    pub(crate) hostname: String,
+    pub(crate) port: u16,
+    pub(crate) handle_signals: bool,
+    pub(crate) shutdown_trigger: Option<BoxFuture<'static, ()>>,
+    pub(crate) header_read_timeout: Duration,
+    /// How long a client may leave a response unread.
+    pub(crate) write_timeout: Duration,
+}
+
+impl Default for ListenOptions {
+    fn default() -> Self {
+        Self {
+            hostname: "0.0.0.0".into(),
+            port: 3000,
+            handle_signals: true,
+            shutdown_trigger: None,
+            header_read_timeout: Duration::from_secs(30),
+            write_timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+/// A service that listens. Dropping this leaves it running.
+#[derive(Clone, Debug)]
+pub struct RunningService {
+    app: ServiceApp,
+    address: SocketAddr,
+}
+
+impl RunningService {
+    pub(crate) async fn start(app: ServiceApp, options: ListenOptions) -> Result<Self, StartError> {
+        logging::init()?;
+        let connections = Connections::new(app.clone(), &options)?;
+        let lifecycle = Arc::clone(app.lifecycle());
+        lifecycle.start().await?;
+
+        let listen = async {
+            // Signals first: once the port answers, a supervisor may send one.
+            let signal = signals::first(options.handle_signals)?;
+            let listener = accept::bind(&options.hostname, options.port).await?;
+            Ok((signal, listener.local_addr()?, listener))
+        };
+        let (signal, address, listener) = match listen.await {
+            Ok(listening) => listening,
+            Err(cause) => {
+                let address = format!("{}:{}", options.hostname, options.port);
+                return Err(lifecycle.abandon_start(StartError::Listen { address, cause }).await);
+            }
+        };
+        let running = Self { app, address };
+        let origin = running.origin();
+        tracing::info!(
+            service = lifecycle.service,
+            origin,
+            docs = format!("{origin}/api/docs"),
+            openapi = format!("{origin}/api/openapi.json"),
+            health = format!("{origin}/health"),
+            "Service listening"
+        );
+
+        lifecycle.spawn_connection(accept::until_shutdown(listener, Arc::new(connections)));
+        let trigger = options.shutdown_trigger.unwrap_or_else(|| Box::pin(std::future::pending()));
+        tokio::spawn(async move {
+            let reason = tokio::select! {
+                name = signal => ShutdownReason::Signal(name),
+                () = trigger => ShutdownReason::Manual,
+                () = lifecycle.stopping() => return,
+            };
+            lifecycle.shut_down(reason).await;
+        });
+        Ok(running)
+    }
+
+    /// The app, for requests in memory.
+    pub const fn app(&self) -> &ServiceApp {
+        &self.app
+    }
+
+    /// The address that was bound, with the real port if 0 was asked for.
+    pub const fn addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// A URL that reaches the service from this machine, such as `http://127.0.0.1:3000`.
+    pub fn origin(&self) -> String {
+        match self.address.ip().is_unspecified() {
+            true => format!("http://localhost:{}", self.address.port()),
+            false => format!("http://{}", self.address),
+        }
+    }
+
+    /// Stops accepting, lets requests finish, and runs the shutdown hooks. It happens once; every
+    /// caller gets the same report.
+    pub async fn stop(&self) -> ShutdownReport {
+        self.app.shutdown().await
+    }
+
+    /// Waits until the service has stopped, be that for a signal or by [`stop`](Self::stop).
+    pub async fn wait(&self) -> Result<ShutdownReport, UncleanShutdown> {
+        self.app.lifecycle().stopping().await;
+        let report = self.stop().await;
+        if report.is_clean() { Ok(report) } else { Err(UncleanShutdown(report)) }
+    }
+}

@@ -1,0 +1,95 @@
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::Stall;
+
+/// After the last response, input is discarded until it pauses this long, or for this long in all.
+const LINGER_PAUSE: Duration = Duration::from_millis(200);
+const LINGER_TOTAL: Duration = Duration::from_secs(5);
+
+/// A TCP stream that gives up on a client that does not read, and closes without a reset.
+pub(super) struct Socket {
+    stream: TcpStream,
+    stall: Stall,
+    closing_since: Option<Instant>,
+}
+
+impl Socket {
+    pub(super) const fn new(stream: TcpStream, write_timeout: Duration) -> Self {
+        Self { stream, stall: Stall::new(write_timeout), closing_since: None }
+    }
+
+    fn unless_stalled(
+        &mut self,
+        written: Poll<io::Result<usize>>,
+        task: &mut Context<'_>,
+    ) -> Poll<io::Result<usize>> {
+        self.stall
+            .watch(written, task)
+            .map(|written| written.unwrap_or_else(|| Err(io::ErrorKind::TimedOut.into())))
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(task, buffer)
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write(task, bytes);
+        self.unless_stalled(written, task)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write_vectored(task, slices);
+        self.unless_stalled(written, task)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(task)
+    }
+
+    /// Closing with input unread resets the connection, and a client that is still uploading would
+    /// lose the 401 or 413 that says why.
+    fn poll_shutdown(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { stream, stall, closing_since } = self.get_mut();
+        if closing_since.is_none() {
+            ready!(Pin::new(&mut *stream).poll_shutdown(task))?;
+            (*stall, *closing_since) = (Stall::new(LINGER_PAUSE), Some(Instant::now()));
+        }
+        let mut discarded = [0; 16 << 10];
+        while closing_since.is_some_and(|since| since.elapsed() < LINGER_TOTAL) {
+            let mut buffer = ReadBuf::new(&mut discarded);
+            let read = Pin::new(&mut *stream).poll_read(task, &mut buffer);
+            if !matches!(ready!(stall.watch(read, task)), Some(Ok(())))
+                || buffer.filled().is_empty()
+            {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+}

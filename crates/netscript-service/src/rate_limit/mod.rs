@@ -1,0 +1,118 @@
+//! Fixed-window quotas, by client address or by a key of your own.
+//!
+//! ```
+//! use std::time::Duration;
+//! use netscript_service::rate_limit::{MemoryStore, ProxyTrust, RateLimit};
+//!
+//! let logins = RateLimit::new(5, Duration::from_secs(60), MemoryStore::new())
+//!     .procedures(["v1.session.login"])
+//!     .trust_proxy(ProxyTrust::cidrs(["10.0.0.0/8"])?);
+//! # Ok::<(), netscript_service::ConfigError>(())
+//! ```
+
+mod address;
+mod layer;
+mod limiter;
+mod memory;
+mod store;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http::request::Parts;
+
+pub use address::{ProxyTrust, client_address};
+pub use layer::RateLimitLayer;
+pub(crate) use limiter::Limiter;
+pub use memory::MemoryStore;
+use store::DynStore;
+pub use store::{RateLimitDecision, RateLimitRequest, RateLimitStore};
+
+use crate::BoxError;
+
+type KeyFn = dyn Fn(&Parts) -> BoxFuture<'static, Result<String, BoxError>> + Send + Sync;
+
+/// A quota for some routes or procedures, which all share one counter per key.
+#[derive(Clone)]
+#[must_use]
+pub struct RateLimit {
+    limit: u64,
+    window: Duration,
+    store: Arc<dyn DynStore>,
+    routes: Vec<String>,
+    procedures: Vec<String>,
+    key: Option<Arc<KeyFn>>,
+    trust: ProxyTrust,
+    ipv6_prefix: u8,
+    now: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
+}
+
+impl RateLimit {
+    /// Allows each client `limit` requests per `window`. Windows are aligned to the epoch.
+    pub fn new(limit: u64, window: Duration, store: impl RateLimitStore) -> Self {
+        Self {
+            limit,
+            window,
+            store: Arc::new(store),
+            routes: Vec::new(),
+            procedures: Vec::new(),
+            key: None,
+            trust: ProxyTrust::nobody(),
+            ipv6_prefix: 64,
+            now: None,
+        }
+    }
+
+    /// Selects paths: `/login` exactly, or `/files/*` for `/files` and all under it.
+    pub fn routes(mut self, routes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.routes.extend(routes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Selects procedures or whole subtrees by dotted name, on REST, on RPC and on every alias.
+    pub fn procedures(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.procedures.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Counts by this key instead of the client's address. It runs before authentication.
+    pub fn key(self, key: impl Fn(&Parts) -> String + Send + Sync + 'static) -> Self {
+        self.async_key(move |request| std::future::ready(Ok(key(request))))
+    }
+
+    /// Like [`key`](Self::key), for a key that has to be looked up. An error is a 500.
+    pub fn async_key<Fut>(self, key: impl Fn(&Parts) -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        Self { key: Some(Arc::new(move |request| Box::pin(key(request)))), ..self }
+    }
+
+    /// Reads `X-Forwarded-For` from these proxies. By default it is ignored.
+    pub fn trust_proxy(self, trust: ProxyTrust) -> Self {
+        Self { trust, ..self }
+    }
+
+    /// Groups IPv6 clients by this many leading bits instead of 64.
+    pub fn ipv6_prefix(self, bits: u8) -> Self {
+        Self { ipv6_prefix: bits, ..self }
+    }
+
+    /// Replaces the clock, which gives milliseconds since 1970. For tests.
+    pub fn clock(self, now: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+        Self { now: Some(Arc::new(now)), ..self }
+    }
+}
+
+impl fmt::Debug for RateLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RateLimit")
+            .field("limit", &self.limit)
+            .field("window", &self.window)
+            .field("routes", &self.routes)
+            .field("procedures", &self.procedures)
+            .finish_non_exhaustive()
+    }
+}

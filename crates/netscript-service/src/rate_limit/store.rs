@@ -1,0 +1,144 @@
+//! The store port.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::{BoxError, ConfigError};
+
+/// Counters can be shared with TypeScript services, whose numbers end here.
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+/// Keeps the counters of a [`RateLimit`](super::RateLimit).
+pub trait RateLimitStore: Send + Sync + 'static {
+    /// Takes one slot if there is one, atomically. An error is a 500.
+    fn consume(
+        &self,
+        request: RateLimitRequest<'_>,
+    ) -> impl Future<Output = Result<RateLimitDecision, BoxError>> + Send;
+
+    /// Refuses a store that is set up wrongly, before any request.
+    fn check(&self) -> Result<(), ConfigError> {
+        Ok(())
+    }
+}
+
+/// Limits that share a store, a key and a window share their counter.
+impl<S: RateLimitStore> RateLimitStore for Arc<S> {
+    fn consume(
+        &self,
+        request: RateLimitRequest<'_>,
+    ) -> impl Future<Output = Result<RateLimitDecision, BoxError>> + Send {
+        S::consume(self, request)
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        S::check(self)
+    }
+}
+
+/// [`RateLimitStore`] as a trait object.
+pub(super) trait DynStore: Send + Sync {
+    fn take<'a>(
+        &'a self,
+        request: RateLimitRequest<'a>,
+    ) -> BoxFuture<'a, Result<RateLimitDecision, BoxError>>;
+
+    fn validate(&self) -> Result<(), ConfigError>;
+}
+
+impl<S: RateLimitStore> DynStore for S {
+    fn take<'a>(
+        &'a self,
+        request: RateLimitRequest<'a>,
+    ) -> BoxFuture<'a, Result<RateLimitDecision, BoxError>> {
+        Box::pin(self.consume(request))
+    }
+
+    fn validate(&self) -> Result<(), ConfigError> {
+        self.check()
+    }
+}
+
+/// A request for one slot. Times are milliseconds since 1970.
+#[derive(Clone, Copy, Debug)]
+pub struct RateLimitRequest<'a> {
+    key: &'a str,
+    limit: u64,
+    window_ms: u64,
+    now: u64,
+    reset_at: u64,
+}
+
+impl<'a> RateLimitRequest<'a> {
+    /// Fails unless the limit and the window are positive, and all is within 2^53 − 1.
+    pub fn new(key: &'a str, limit: u64, window_ms: u64, now: u64) -> Result<Self, ConfigError> {
+        for (name, value) in [("limit", limit), ("windowMs", window_ms)] {
+            if !(1..=MAX_SAFE_INTEGER).contains(&value) {
+                return Err(ConfigError::new(format!(
+                    "rateLimit.{name} must be a positive safe integer"
+                )));
+            }
+        }
+        let reset_at = (now - now % window_ms).saturating_add(window_ms);
+        if reset_at > MAX_SAFE_INTEGER {
+            return Err(ConfigError::new("rateLimit window exceeds safe time"));
+        }
+        Ok(Self { key, limit, window_ms, now, reset_at })
+    }
+
+    /// Whose counter it is.
+    pub const fn key(&self) -> &'a str {
+        self.key
+    }
+
+    /// How many slots a window has.
+    pub const fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// The length of a window.
+    pub const fn window_ms(&self) -> u64 {
+        self.window_ms
+    }
+
+    /// The time of the request.
+    pub const fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// The end of the request's window.
+    pub const fn reset_at(&self) -> u64 {
+        self.reset_at
+    }
+
+    /// The decision for this request's window: whether a slot was really taken.
+    pub const fn decide(&self, is_allowed: bool) -> RateLimitDecision {
+        RateLimitDecision::new(is_allowed, self.reset_at)
+    }
+}
+
+/// A store's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct RateLimitDecision {
+    is_allowed: bool,
+    reset_at: u64,
+}
+
+impl RateLimitDecision {
+    /// Says whether a slot was taken, and when there are new ones.
+    pub const fn new(is_allowed: bool, reset_at: u64) -> Self {
+        Self { is_allowed, reset_at }
+    }
+
+    /// Whether a slot was taken.
+    pub const fn is_allowed(&self) -> bool {
+        self.is_allowed
+    }
+
+    /// When there are new slots, in milliseconds since 1970.
+    pub const fn reset_at(&self) -> u64 {
+        self.reset_at
+    }
+}

@@ -1,0 +1,177 @@
+//! The RPC and REST mounts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use http::Method;
+use netscript_contract::wire::{Endpoint, Protocol, RoutePath, Segment};
+
+use super::RpcOptions;
+use super::path::below;
+use super::tree::Tree;
+use crate::{Access, ConfigError, ProcedureInfo, Router};
+
+#[derive(Default)]
+pub(crate) struct Procedures {
+    all: Vec<Served>,
+    /// The RPC mount, then its aliases. The root is the empty string.
+    rpc_mounts: Vec<String>,
+    by_rpc_path: BTreeMap<String, usize>,
+    rest_mount: Option<String>,
+    by_rest_path: Tree,
+    deprecations: Vec<Deprecation>,
+}
+
+pub(crate) struct Served {
+    pub(crate) endpoint: Arc<Endpoint>,
+    /// What the procedure declares, or inherits from its replacement.
+    pub(crate) access: Option<Access>,
+}
+
+/// A procedure that a path leads to.
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    index: usize,
+    pub(crate) protocol: Protocol,
+    /// The length of the mount's prefix.
+    pub(crate) route_start: usize,
+}
+
+struct Deprecation {
+    prefix: String,
+    replacement: String,
+    is_reported: AtomicBool,
+}
+
+impl Procedures {
+    pub(crate) fn new(router: &Router, options: &RpcOptions) -> Result<Self, ConfigError> {
+        let mut endpoints = Endpoint::prepare(router)?;
+        let mut procedures = Self::default();
+        for (index, endpoint) in endpoints.iter().enumerate() {
+            procedures.by_rest_path.insert(endpoint.route().segments(), index);
+        }
+        let first_of_rpc = options.rpc_router.as_ref().map_or(0, |_| endpoints.len());
+        endpoints.extend(
+            options.rpc_router.as_ref().map(Endpoint::prepare).transpose()?.unwrap_or_default(),
+        );
+        for (index, endpoint) in endpoints.into_iter().enumerate() {
+            if index >= first_of_rpc {
+                let path = RoutePath::of_name(endpoint.procedure().name());
+                procedures.by_rpc_path.insert(path.to_string(), index);
+            }
+            procedures
+                .all
+                .push(Served { access: endpoint.procedure().access().cloned(), endpoint });
+        }
+
+        let mounts = options.rpc_path.iter().chain(&options.aliases);
+        procedures.rpc_mounts = mounts.map(|path| prefix(path)).collect::<Result<_, _>>()?;
+        procedures.rest_mount = options.api_path.as_deref().map(prefix).transpose()?;
+        let aliases = options.aliases.iter().zip(options.rpc_path.iter().cycle());
+        let routes = options.deprecated_routes.iter().map(|(old, new)| (old, new));
+        for (old, new) in routes.chain(aliases) {
+            let (prefix, replacement) = (prefix(old)?, prefix(new)?);
+            procedures.deprecations.push(Deprecation {
+                prefix,
+                replacement,
+                is_reported: false.into(),
+            });
+        }
+        procedures.inherit_access();
+        Ok(procedures)
+    }
+
+    fn inherit_access(&mut self) {
+        let mut inherited = Vec::new();
+        for (path, &index) in &self.by_rpc_path {
+            let paths = self.rpc_mounts.iter().map(|mount| format!("{mount}{path}"));
+            let access = paths.into_iter().find_map(|path| {
+                self.deprecations.iter().find_map(|deprecation| {
+                    let successor = deprecation.replacement.clone() + deprecation.rest_of(&path)?;
+                    self[self.rpc(&successor)?].access.clone()
+                })
+            });
+            inherited.push((index, access));
+        }
+        for (index, access) in inherited {
+            self.all[index].access = self.all[index].access.take().or(access);
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &ProcedureInfo> {
+        self.all.iter().map(|served| &**served.endpoint.procedure())
+    }
+
+    pub(crate) fn rest_mount(&self) -> Option<&str> {
+        self.rest_mount.as_deref()
+    }
+
+    /// The length of the innermost RPC mount or alias that `path` is under.
+    pub(crate) fn rpc_mount_of(&self, path: &str) -> Option<usize> {
+        self.rpc_mounts.iter().filter(|mount| below(mount, path).is_some()).map(String::len).max()
+    }
+
+    pub(crate) fn rpc(&self, path: &str) -> Option<Found> {
+        self.rpc_mounts.iter().find_map(|mount| {
+            let index = *self.by_rpc_path.get(route_of(mount, path)?)?;
+            Some(Found { index, protocol: Protocol::Rpc, route_start: mount.len() })
+        })
+    }
+
+    pub(crate) fn rest(&self, method: &Method, path: &str) -> Option<Found> {
+        self.rest_where(path, |served| served.endpoint.procedure().method() == method)
+    }
+
+    /// The best REST match among the procedures that `accept` takes, whatever their methods.
+    pub(crate) fn rest_where(&self, path: &str, accept: impl Fn(&Served) -> bool) -> Option<Found> {
+        let mount = self.rest_mount.as_ref()?;
+        let index = self.by_rest_path.find(route_of(mount, path)?, &|at| accept(&self.all[at]))?;
+        Some(Found { index, protocol: Protocol::Rest, route_start: mount.len() })
+    }
+
+    /// Warns the first time that an alias or a deprecated prefix is used.
+    pub(crate) fn note_rpc_call(&self, path: &str) {
+        for old in self.deprecations.iter().filter(|old| old.rest_of(path).is_some()) {
+            if !old.is_reported.load(Ordering::Relaxed)
+                && !old.is_reported.swap(true, Ordering::Relaxed)
+            {
+                tracing::warn!(
+                    legacyPath = old.prefix,
+                    replacementPath = old.replacement,
+                    "Deprecated RPC route used"
+                );
+            }
+        }
+    }
+}
+
+impl std::ops::Index<Found> for Procedures {
+    type Output = Served;
+
+    fn index(&self, found: Found) -> &Served {
+        &self.all[found.index]
+    }
+}
+
+impl Deprecation {
+    fn rest_of<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let is_replacement_inside = below(&self.prefix, &self.replacement).is_some();
+        let is_current = is_replacement_inside && below(&self.replacement, path).is_some();
+        below(&self.prefix, path).filter(|_| !is_current)
+    }
+}
+
+/// The path below a mount, without one trailing slash.
+fn route_of<'a>(mount: &str, path: &'a str) -> Option<&'a str> {
+    below(mount, path).map(|route| route.strip_suffix('/').unwrap_or(route))
+}
+
+/// A configured prefix as requests spell it, with no trailing slash.
+pub(crate) fn prefix(path: &str) -> Result<String, ConfigError> {
+    let parsed = RoutePath::parse(path).map_err(ConfigError::new)?;
+    if !parsed.segments().iter().all(|segment| matches!(segment, Segment::Literal(_))) {
+        return Err(ConfigError::new(format!("the prefix `{path}` cannot have parameters")));
+    }
+    Ok(parsed.to_string().trim_end_matches('/').to_owned())
+}

@@ -1,0 +1,1 @@
+//! Contracts, values and validation.

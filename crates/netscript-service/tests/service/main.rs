@@ -1,0 +1,9 @@
+//! The integration tests, as one binary.
+
+mod client;
+#[cfg(feature = "sqlite")]
+mod commands;
+mod contracts;
+mod operations;
+mod pipeline;
+mod typescript;

@@ -1,0 +1,1 @@
+//! Tokens, stores, TLS, telemetry and the database check.

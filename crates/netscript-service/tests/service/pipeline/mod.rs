@@ -1,0 +1,1 @@
+//! Stages, guards and the lifecycle.

@@ -1,0 +1,3 @@
+//! An orders service.
+
+fn main() {}

@@ -3,6 +3,7 @@ use std::fmt::Display;
 use http::{Method, StatusCode};
 
 use super::{Access, RoutePath};
+use crate::error::CommandRefusal;
 use crate::schema::SchemaSource;
 use crate::{ConfigError, ErrorDeclaration};
 
@@ -125,12 +126,20 @@ impl ProcedureInfo {
             format!("a {} response has no body, so the output must be `()`", self.status)
         } else if self.detailed_output && !matches!(self.output, OutputTypes::Value(_)) {
             "a detailed output must be a struct of `status`, `headers` and `body`".into()
+        } else if self.idempotent && [M::GET, M::HEAD].contains(&self.method) {
+            format!("a {} must not change anything, so it cannot be `idempotent`", self.method)
+        } else if self.idempotent && self.is_stream() {
+            "a stream cannot be replayed, so it cannot be `idempotent`".into()
         } else if self.body_limit == Some(0) {
             "the body limit must be positive".into()
         } else if let Some(error) = self.errors.iter().find(|error| !error.has_error_status()) {
             format!("the status of the error {} must be from 400 to 599", error.code)
         } else {
-            format!("the error {} is declared twice", repeated?.1.code)
+            let code = repeated?.1.code;
+            match self.idempotent && CommandRefusal::declarations().iter().any(|e| e.code == code) {
+                true => format!("`idempotent` declares the error {code}: give yours another code"),
+                false => format!("the error {code} is declared twice"),
+            }
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What an API offers, with no implementation.
 
 mod access;
+mod idempotency;
 mod info;
 mod procedure;
 mod route;
@@ -8,6 +9,7 @@ mod route;
 use std::collections::HashMap;
 
 pub use access::{Access, Authentication};
+pub use idempotency::{IDEMPOTENCY_KEY, IDEMPOTENT_REPLAYED};
 pub(crate) use info::OutputTypes;
 pub use info::ProcedureInfo;
 pub use procedure::Procedure;

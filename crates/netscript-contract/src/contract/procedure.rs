@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use http::Method;
 
 use super::{Access, ProcedureInfo};
+use crate::error::CommandRefusal;
 use crate::schema::optional_schema_source;
 use crate::{ErrorSet, Input, Output, Undeclared};
 
@@ -119,9 +120,14 @@ impl<I, O, E> Procedure<I, O, E> {
     }
 
     /// Declares that the handler runs a command, so that callers send an `Idempotency-Key` and may
-    /// safely retry under it.
+    /// safely retry under it. A `GET` and a stream cannot be idempotent.
+    ///
+    /// This also declares the errors `COMMAND_CONFLICT`, `IDEMPOTENCY_KEY_REUSE`,
+    /// `COMMAND_IN_PROGRESS`, `VALIDATION_ERROR` and `SERVICE_UNAVAILABLE`.
     pub fn idempotent(mut self) -> Self {
-        self.info.idempotent = true;
+        if !std::mem::replace(&mut self.info.idempotent, true) {
+            self.info.errors.extend(CommandRefusal::declarations());
+        }
         self
     }
 

@@ -1,6 +1,7 @@
 //! How a call fails, and how configuration does.
 
 mod codes;
+mod command;
 mod config;
 mod declared;
 mod issue;
@@ -14,6 +15,7 @@ use http::StatusCode;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use command::CommandRefusal;
 pub use config::ConfigError;
 pub use declared::{ErrorDeclaration, ErrorSet, ProcedureError, Undeclared};
 pub use issue::{Issue, PathSegment};

@@ -1,6 +1,7 @@
 //! The OpenAPI 3.1 document of a contract.
 
 mod errors;
+mod idempotency;
 mod request;
 mod responses;
 
@@ -113,8 +114,11 @@ impl Contract {
 
 fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, options: &OpenApiOptions) -> Value {
     let info = procedure.info;
-    let (parameters, body) = request::describe(schemas, procedure);
+    let (mut parameters, body) = request::describe(schemas, procedure);
     let mut responses = responses::successes(schemas, procedure);
+    if info.idempotent {
+        idempotency::document(&mut parameters, &mut responses);
+    }
     responses.extend(errors::responses(procedure, &options.service_statuses));
     let mut operation = present(json!({
         "operationId": info.operation_id(),

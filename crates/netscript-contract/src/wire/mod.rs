@@ -19,8 +19,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 
 pub use crate::call::{Call, Endpoint, find_cookie};
-pub use crate::contract::{RoutePath, Segment};
-pub use crate::error::panic_cause;
+pub use crate::contract::{IDEMPOTENCY_KEY, IDEMPOTENT_REPLAYED, RoutePath, Segment};
+pub use crate::error::{CommandRefusal, panic_cause};
 pub use input::RawInput;
 
 use crate::Error;

@@ -1,0 +1,119 @@
+//! The errors that every idempotent procedure declares.
+
+use schemars::{JsonSchema, Schema, json_schema};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Error, ErrorDeclaration};
+
+/// A failure of a command that its caller can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommandRefusal {
+    /// The state is not what the caller expected.
+    Conflict,
+    /// The key has a receipt for another request.
+    KeyReuse,
+    /// A duplicate is still running.
+    InProgress,
+    /// The key, the expected version or the input breaks a rule.
+    Invalid,
+    /// The store failed in a way that a retry may get past.
+    Unavailable,
+}
+
+impl CommandRefusal {
+    pub(crate) fn declarations() -> [ErrorDeclaration; 5] {
+        [Self::Conflict, Self::KeyReuse, Self::InProgress, Self::Invalid, Self::Unavailable]
+            .map(Self::declaration)
+    }
+
+    /// The declared error, with the serialised `failure` as its data.
+    pub fn error(self, failure: impl Serialize + Send + Sync + 'static) -> Error {
+        let ErrorDeclaration { code, status, message, .. } = self.declaration();
+        let mut error =
+            Error::new(code).with_status(status).with_message(message).with_data(failure);
+        error.failure.defined = true;
+        error
+    }
+
+    fn declaration(self) -> ErrorDeclaration {
+        let error = |code, status| ErrorDeclaration::new(code).with_status(status);
+        match self {
+            Self::Conflict => error("COMMAND_CONFLICT", 409)
+                .with_message("The command no longer matches current state")
+                .with_data::<Conflict>(),
+            Self::KeyReuse => error("IDEMPOTENCY_KEY_REUSE", 409)
+                .with_message("The idempotency key was used for another request")
+                .with_data::<KeyReuse>(),
+            Self::InProgress => error("COMMAND_IN_PROGRESS", 409)
+                .with_message("An identical command is still in progress")
+                .with_data::<InProgress>(),
+            Self::Invalid => error("VALIDATION_ERROR", 422)
+                .with_message("The key, the expected version or the input cannot be recorded")
+                .with_data::<Invalid>(),
+            Self::Unavailable => error("SERVICE_UNAVAILABLE", 503)
+                .with_message("The command could not be completed; retry with the same key")
+                .with_data::<Unavailable>(),
+        }
+    }
+}
+
+/// Declares types that stand for the schemas of serialised failures.
+macro_rules! data_schemas {
+    ($($name:ident => $schema:expr;)*) => {$(
+        enum $name {}
+
+        impl JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                concat!("netscript::command::", stringify!($name)).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> Schema {
+                $schema
+            }
+        }
+    )*};
+}
+
+data_schemas! {
+    Conflict => failure("optimistic_conflict", false, None);
+    KeyReuse => failure("idempotency_key_reuse", false, None);
+    InProgress => {
+        let mut schema = failure("in_progress", true, None);
+        schema.ensure_object()["properties"]["retryAfterMs"] =
+            json!({ "type": "integer", "minimum": 0, "maximum": u32::MAX });
+        schema
+    };
+    Invalid => {
+        let reasons = ["actor", "correlation", "idempotency_required", "trace_context"];
+        json_schema!({ "oneOf": [
+            failure("invalid_envelope", false, Some(("reason", &reasons))),
+            failure("codec_failure", false, Some(("phase", &["fingerprint"]))),
+        ] })
+    };
+    Unavailable => {
+        let phases = ["begin", "claim", "business", "flush", "complete", "commit"];
+        json_schema!({ "oneOf": [
+            failure("aborted", true, None),
+            failure("store_failure", true, Some(("phase", &phases))),
+        ] })
+    };
+}
+
+/// `detail` is the name of one more field, and the values that it takes.
+fn failure(kind: &str, retryable: bool, detail: Option<(&str, &[&str])>) -> Schema {
+    let mut properties: Value = json!({
+        "kind": { "type": "string", "const": kind },
+        "retryable": { "type": "boolean", "const": retryable },
+    });
+    let mut required = vec!["kind", "retryable"];
+    if let Some((name, values)) = detail {
+        properties[name] = json!({ "type": "string", "enum": values });
+        required.push(name);
+    }
+    json_schema!({ "type": "object", "properties": properties, "required": required })
+}

@@ -71,7 +71,9 @@ impl ServiceBuilder {
                     stretches.push((std::mem::take(&mut stages), layer));
                     continue;
                 }
-                Step::Cors(cors) => Stage::Cors(CorsPolicy::new(cors)?),
+                Step::Cors(cors) => {
+                    Stage::Cors(CorsPolicy::new(cors.serving(self.router.contract()))?)
+                }
                 Step::Log(options) => Stage::Log(options),
                 Step::Info => Stage::info(&self.config.name, self.config.version_or_default()),
                 Step::RateLimit(_) if limiters.len() == MAX_LIMITERS => {

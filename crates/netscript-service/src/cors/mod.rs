@@ -7,9 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
+use netscript_contract::wire::IDEMPOTENT_REPLAYED;
 
 use origins::Origins;
 pub(crate) use policy::CorsPolicy;
+
+use crate::{Contract, ProcedureInfo};
 
 /// A CORS policy. It governs what browsers may read; it authenticates nobody.
 ///
@@ -60,7 +63,8 @@ impl Cors {
         Self { allow_headers: strings(names), ..self }
     }
 
-    /// Lets scripts read these response headers.
+    /// Lets scripts read these response headers. With an idempotent procedure in the contract,
+    /// they can also read `Idempotent-Replayed`.
     pub fn expose_headers(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { expose_headers: strings(names), ..self }
     }
@@ -73,6 +77,19 @@ impl Cors {
     /// Whether pages may send cookies.
     pub fn credentials(self, credentials: bool) -> Self {
         Self { credentials, ..self }
+    }
+
+    /// Also exposes the response headers that `contract` promises to its callers.
+    pub(crate) fn serving(mut self, contract: &Contract) -> Self {
+        if contract.procedures().iter().any(ProcedureInfo::is_idempotent)
+            && !self
+                .expose_headers
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(IDEMPOTENT_REPLAYED))
+        {
+            self.expose_headers.push(IDEMPOTENT_REPLAYED.into());
+        }
+        self
     }
 }
 

@@ -1,3 +1,18 @@
-//! Commands that take effect once.
+//! Commands that take effect once, and an outbox that delivers their events.
+//!
+//! A [`Command`] runs one handler in one database transaction, which also holds a receipt, audit
+//! rows and outbox rows. A procedure that is declared `idempotent` runs one with
+//! [`cx.execute`](ExecuteCommand::execute), and
+//! [`with_relay`](crate::ServiceBuilder::with_relay) delivers the outbox while the service runs.
 
+mod envelope;
+mod error;
+mod execute;
+mod lifecycle;
+
+pub use error::ExecuteError;
+pub use execute::{CommandCall, ExecuteCommand};
 pub use netscript_commands::*;
+
+// The prelude's own item, so that a glob import of both leaves the name unambiguous.
+pub use crate::BoxError;

@@ -1,0 +1,44 @@
+//! From a request's headers to a command's envelope.
+
+use http::HeaderMap;
+use netscript_contract::wire::IDEMPOTENCY_KEY;
+
+use super::{Actor, Envelope, TraceContext};
+use crate::{Context, Error};
+
+/// Stands for a key that is wanted but missing or unreadable. The executor refuses it in its turn.
+const UNUSABLE_KEY: &str = "";
+
+/// The caller as an actor, or a 401.
+pub(super) fn actor_of<Cx>(cx: &Context<Cx>) -> Result<Actor, Error> {
+    let principal = cx.principal()?;
+    Ok(Actor::principal_with_scheme(principal.subject(), principal.scheme().as_str()))
+}
+
+pub(super) fn envelope_of<Cx>(cx: &Context<Cx>, actor: Actor) -> Envelope {
+    let mut envelope = Envelope::new(actor, cx.request_id());
+    // The contract publishes the header as required, even if the command could do without.
+    let demanded = cx.procedure().is_idempotent().then_some(UNUSABLE_KEY);
+    if let Some(key) = key_in(cx.headers()).or(demanded) {
+        envelope = envelope.with_key(key);
+    }
+    if let Some(trace) = trace_of(cx) {
+        envelope = envelope.with_trace(trace);
+    }
+    envelope
+}
+
+fn key_in(headers: &HeaderMap) -> Option<&str> {
+    let mut keys = headers.get_all(IDEMPOTENCY_KEY).iter().map(|line| {
+        let text = str::from_utf8(line.as_bytes().trim_ascii()).unwrap_or(UNUSABLE_KEY);
+        text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
+    });
+    let first = keys.next()?;
+    Some(if keys.all(|other| other == first) { first } else { UNUSABLE_KEY })
+}
+
+/// As W3C Trace Context asks, a bad `tracestate` is dropped alone and a bad `traceparent` with it.
+fn trace_of<Cx>(cx: &Context<Cx>) -> Option<TraceContext> {
+    let parent = cx.traceparent()?;
+    TraceContext::new(parent, cx.tracestate()).or_else(|_| TraceContext::new(parent, None)).ok()
+}

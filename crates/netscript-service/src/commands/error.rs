@@ -1,0 +1,76 @@
+//! From a command's failure to its caller's error.
+
+use std::error::Error as _;
+
+use netscript_contract::wire::CommandRefusal;
+
+use super::{CodecError, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind};
+use crate::Error;
+
+/// Why [`cx.execute`](super::ExecuteCommand::execute) gave no output.
+///
+/// `?` turns it into the procedure's [`Error`], and treats the handler's own error `H` as it would
+/// in the procedure itself: a declared error stays declared, and a [`std::error::Error`] is a 500.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ExecuteError<H> {
+    /// The call was refused or failed, and this is its answer.
+    Failed(Error),
+    /// The handler's own error, unchanged.
+    Handler(H),
+}
+
+impl<H: Into<Error<E>>, E> From<ExecuteError<H>> for Error<E>
+where
+    Error: Into<Self>,
+{
+    fn from(error: ExecuteError<H>) -> Self {
+        match error {
+            ExecuteError::Failed(error) => error.into(),
+            ExecuteError::Handler(error) => error.into(),
+        }
+    }
+}
+
+impl<H> ExecuteError<H> {
+    pub(super) fn of(error: CommandError<H>) -> Self {
+        error
+            .into_handler_error()
+            .map_or_else(|failure| Self::Failed(answer(failure)), Self::Handler)
+    }
+}
+
+fn answer(failure: Failure) -> Error {
+    let refuse = |refusal: CommandRefusal| refusal.error(failure.clone());
+    let invalid = |rule: &'static str| refuse(CommandRefusal::Invalid).with_message(rule);
+    let error = match failure.kind() {
+        FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
+        FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
+        FailureKind::InProgress { .. } => refuse(CommandRefusal::InProgress),
+        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => {
+            invalid("Send one Idempotency-Key header of 16 to 256 bytes in UTF-8, such as a UUID")
+        }
+        // The correlation id is the request id, which is always valid.
+        FailureKind::InvalidEnvelope(EnvelopeReason::Correlation) => {
+            invalid("The expected version must be 1 to 256 bytes without NUL")
+        }
+        FailureKind::InvalidEnvelope(EnvelopeReason::Actor) => {
+            invalid("The caller's subject must be 1 to 256 bytes without NUL")
+        }
+        FailureKind::InvalidEnvelope(_) => refuse(CommandRefusal::Invalid),
+        FailureKind::CodecFailure(CodecPhase::Fingerprint) => {
+            invalid(match failure.source().is_some_and(|cause| cause.is::<CodecError>()) {
+                true => {
+                    "A command's input must have integers within ±(2^53−1), and stay within \
+                     63 levels, 9,984 values and keys, and 1 MiB"
+                }
+                false => {
+                    "The part of the input that scopes the key must be 1 to 256 bytes without NUL"
+                }
+            })
+        }
+        _ if failure.is_retryable() => refuse(CommandRefusal::Unavailable),
+        _ => return Error::internal(failure),
+    };
+    if failure.source().is_some() { error.with_cause(failure) } else { error }
+}

@@ -132,12 +132,12 @@ pub(crate) fn native_type(schema: &Value) -> Option<&str> {
     schema["x-native-type"].as_str()
 }
 
-pub(super) fn items(list: &Value) -> &[Value] {
+pub(crate) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The JSON types that a schema names.
-pub(super) fn types(schema: &Value) -> Option<Vec<&str>> {
+pub(crate) fn types(schema: &Value) -> Option<Vec<&str>> {
     match schema.get("type")? {
         Value::Array(names) => Some(names.iter().filter_map(Value::as_str).collect()),
         name => Some(name.as_str().into_iter().collect()),

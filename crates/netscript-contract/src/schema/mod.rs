@@ -12,7 +12,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 
-pub(crate) use inspect::Field;
+pub(crate) use inspect::{Field, items, native_type, types};
+pub(crate) use names::with_users;
 pub(crate) use shape::{ShapeId, Shapes};
 
 use crate::contract::{OutputTypes, RoutePath};

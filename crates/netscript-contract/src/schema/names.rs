@@ -87,13 +87,21 @@ fn differing<'a>(inputs: &'a Definitions, outputs: &Definitions) -> HashSet<&'a 
             }),
         }
     }
-    let mut differing = HashSet::new();
+    with_users(queue, &users)
+}
+
+/// The types in `queue`, and all that use one of them at any depth.
+pub(crate) fn with_users<'a>(
+    mut queue: Vec<&'a str>,
+    users: &HashMap<String, Vec<&'a str>>,
+) -> HashSet<&'a str> {
+    let mut found = HashSet::new();
     while let Some(name) = queue.pop() {
-        if differing.insert(name) {
+        if found.insert(name) {
             queue.extend(users.get(name).into_iter().flatten());
         }
     }
-    differing
+    found
 }
 
 /// The name in a `$ref`, which schemars wrote as a JSON pointer in a URI fragment.

@@ -6,6 +6,7 @@ mod guards;
 mod ledger;
 #[cfg(feature = "operations")]
 mod operations;
+mod types;
 mod wire;
 
 use std::process::ExitCode;
@@ -16,7 +17,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, guarded, overlay, limits, ledger, operations, bench";
+profiles: wire, types, guarded, overlay, limits, ledger, operations, bench";
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -40,6 +41,7 @@ async fn run(arguments: &[&str]) -> Result<(), BoxError> {
             let options = OpenApiOptions::new().title(format!("{profile} API"));
             println!("{:#}", contract(profile)?.openapi(&options)?);
         }
+        [profile, "--typescript"] => print!("{}", contract(profile)?.typescript()?),
         _ => return Err(USAGE.into()),
     }
     Ok(())
@@ -48,6 +50,7 @@ async fn run(arguments: &[&str]) -> Result<(), BoxError> {
 async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
     match profile {
         "wire" => wire::service(),
+        "types" => types::service(),
         "guarded" => guards::guarded::service(),
         "overlay" => guards::overlay::service(),
         "limits" => guards::limits::service(),
@@ -63,6 +66,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
 fn contract(profile: &str) -> Result<Contract, BoxError> {
     Ok(match profile {
         "wire" => wire::contract(),
+        "types" => types::contract(),
         "guarded" => guards::guarded::contract(),
         "overlay" => guards::overlay::contract(),
         "limits" => guards::limits::contract(),

@@ -6,4 +6,5 @@ mod commands;
 mod contracts;
 mod operations;
 mod pipeline;
+mod support;
 mod typescript;

@@ -1,1 +1,6 @@
 //! Contracts, values and validation.
+
+mod calls;
+mod inputs;
+mod mistakes;
+mod schemas;

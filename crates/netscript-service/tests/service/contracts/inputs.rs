@@ -1,0 +1,137 @@
+//! Input as people really send it, and input that is meant to hurt.
+
+use std::collections::BTreeMap;
+
+use netscript_service::prelude::*;
+use netscript_service::{Input, ServiceApp};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::support::{echo, post, public, send};
+
+const FORM: &[(&str, &str)] = &[("content-type", "application/x-www-form-urlencoded")];
+
+fn app<T: Input + Serialize>() -> ServiceApp {
+    public(echo::<T>()).build().unwrap()
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Named {
+    name: Option<String>,
+}
+
+#[tokio::test]
+async fn other_spellings_of_json_give_the_same_value() {
+    let app = app::<Named>();
+    for (content_type, body) in [
+        ("application/json", "\u{feff}{\"name\":\"Zoë 東京\"}"),
+        ("Application/JSON; charset=UTF-8", "{\r\n  \"name\": \"Zoë 東京\"\r\n}\r\n"),
+        ("application/json ;charset=\"utf-8\"", r#"{"name":"x","n\u0061me":"Zo\u00eb 東京"}"#),
+    ] {
+        let answer = send(&app, "POST /api/echo", &[("content-type", content_type)], body).await;
+        assert_eq!(answer.json(), json!({ "name": "Zoë 東京" }), "{body}");
+    }
+}
+
+#[tokio::test]
+async fn a_body_that_would_be_misread_names_the_cause() {
+    let app = app::<Named>();
+    for (headers, body, cause) in [
+        (FORM, &br#"{"name":"x"}"#[..], "Content-Type: application/json"),
+        (&[("content-type", "text/plain")], br#"{"name":"x"}"#, "sent as application/json"),
+        (&[("content-encoding", "gzip")], b"\x1f\x8b\x08", "Content-Encoding"),
+        (&[], b"{\"name\":\"Zo\xeb\"}", "not UTF-8"),
+        (FORM, b"name=Zo%EB", "not percent-encoded UTF-8"),
+    ] {
+        let answer = send(&app, "POST /api/echo", headers, body).await;
+        assert_eq!(answer.status(), 400);
+        assert!(answer.text().contains(cause), "{}", answer.text());
+    }
+}
+
+#[tokio::test]
+async fn numbers_are_exact_or_refused() {
+    let app = app::<Vec<i64>>();
+    let exact = post(&app, "/api/echo", "[3.0, 1e3, -0, 0.5e1, 9007199254740993.0, 1200e-2]").await;
+    assert_eq!(exact.json(), json!([3, 1000, 0, 5, "9007199254740993", 12]));
+    let inexact = r#"[1.0000000000000000001, 9223372036854775808, 1e99999999999, 1e-400, "1e3"]"#;
+    assert_eq!(post(&app, "/api/echo", inexact).await.issues(), json!([[0], [1], [2], [3], [4]]));
+
+    let untyped = self::app::<Value>();
+    assert_eq!(
+        post(&untyped, "/api/echo", "[18446744073709551617, 1e999]").await.issues(),
+        json!([[0], [1]])
+    );
+    assert_eq!(post(&untyped, "/api/echo", "100000000000000000000").await.json(), json!(1e20));
+}
+
+#[tokio::test]
+async fn raw_json_passes_through_with_its_large_integers_intact() {
+    let answer =
+        post(&app::<Box<RawValue>>(), "/api/rpc/echo", r#"{"json":{"n":9007199254740993}}"#).await;
+    assert_eq!(answer.json(), json!({ "json": { "n": "9007199254740993" }, "meta": [[0, "n"]] }));
+}
+
+#[tokio::test]
+async fn issues_holes_and_depth_are_capped() {
+    let many = post(&app::<Vec<u8>>(), "/api/echo", json!(vec![true; 100_000])).await;
+    assert_eq!(many.issues().as_array().unwrap().len(), 100);
+
+    let sparse: String = (0..1000).map(|key| format!("k{key}[9999]=1&")).collect();
+    let holes =
+        send(&app::<BTreeMap<String, Vec<Option<u8>>>>(), "POST /api/echo", FORM, sparse).await;
+    assert_eq!(holes.issues()[0], json!(["k1"]));
+
+    let app = app::<Value>();
+    for (depth, status) in [(100, 200), (101, 400)] {
+        let nested = "[".repeat(depth) + &"]".repeat(depth);
+        assert_eq!(post(&app, "/api/echo", &nested).await.status(), status);
+        assert_eq!(
+            post(&app, "/api/rpc/echo", format!(r#"{{"json":{nested}}}"#)).await.status(),
+            status
+        );
+        let brackets = format!("a{}=1", "[a]".repeat(depth - 1));
+        assert_eq!(send(&app, "POST /api/echo", FORM, brackets).await.status(), status);
+    }
+}
+
+#[tokio::test]
+async fn nested_untagged_variants_cannot_take_exponential_time() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Chain {
+        A { next: Box<Chain>, a: bool },
+        B { next: Box<Chain>, b: bool },
+        End(u8),
+    }
+    let chain = |length| (0..length).fold(json!(0), |next, _| json!({ "next": next, "b": true }));
+    assert_eq!(post(&app::<Chain>(), "/api/echo", chain(5)).await.json(), chain(5));
+    assert!(post(&app::<Chain>(), "/api/echo", chain(60)).await.text().contains("takes too long"));
+}
+
+#[tokio::test]
+async fn a_type_that_refuses_a_value_names_its_field() {
+    let answer = post(&app::<Vec<BTreeMap<u8, bool>>>(), "/api/echo", r#"[{"300":true}]"#).await;
+    assert_eq!(answer.issues(), json!([[0, "300"]]));
+}
+
+#[tokio::test]
+async fn json_cannot_forge_a_file_and_uploads_meet_their_rules() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Upload {
+        #[schemars(length(max = 3), extend("contentMediaType" = "image/*"))]
+        file: File,
+    }
+    let app = app::<Upload>();
+    let forged = post(&app, "/api/echo", json!({ "file": ["a.png", "image/png", [1]] })).await;
+    assert_eq!(forged.issues(), json!([["file"]]));
+
+    let upload = async |media_type: &str, content: &str| {
+        let part = "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"é.png\"\r\n";
+        let body = format!("{part}Content-Type: {media_type}\r\n\r\n{content}\r\n--b--\r\n");
+        send(&app, "POST /api/echo", &[("content-type", "multipart/form-data; boundary=b")], body)
+            .await
+    };
+    assert!(upload("image/png", "abc").await.text().contains("filename=\"é.png\""));
+    assert_eq!(upload("text/html", "abcd").await.issues(), json!([["file"], ["file"]]));
+}

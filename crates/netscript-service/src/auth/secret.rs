@@ -32,21 +32,7 @@ impl InstallationSecret {
                 "Installation secret file is not configured; set NETSCRIPT_INSTALLATION_SECRET_FILE.",
             ));
         }
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-            // The path stays out: people put the secret itself in the variable by mistake.
-            .map_err(|error| {
-                ConfigError::new(format!("Installation secret file cannot be read: {error}"))
-            })?;
-        if bytes.len() > MAX_FILE_BYTES {
-            return Err(ConfigError::new("Installation secret file exceeds 4096 bytes."));
-        }
-        Self::from_text(str::from_utf8(&bytes).map_err(|_| {
-            ConfigError::new(
-                "Installation secret file must contain UTF-8 text, such as base64 or hex.",
-            )
-        })?)
+        Self::from_text(&read_secret_file("Installation secret file", path)?)
     }
 
     /// The secret is the text's own bytes without the space around it: base64 is not decoded.
@@ -74,6 +60,22 @@ impl InstallationSecret {
         self.0.expand(service.as_bytes(), &mut key).map_err(|e| ConfigError::new(e.to_string()))?;
         Ok(format!("nsi1_{}", URL_SAFE_NO_PAD.encode(key)))
     }
+}
+
+/// The text in a small file, without the space around it. Errors call the file `name`.
+pub(super) fn read_secret_file(name: &str, path: &Path) -> Result<String, ConfigError> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        // The path stays out: people put the secret itself in the variable by mistake.
+        .map_err(|error| ConfigError::new(format!("{name} cannot be read: {error}")))?;
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(ConfigError::new(format!("{name} exceeds {MAX_FILE_BYTES} bytes.")));
+    }
+    let text = str::from_utf8(&bytes).map_err(|_| {
+        ConfigError::new(format!("{name} must contain UTF-8 text, such as base64 or hex."))
+    })?;
+    Ok(trim_as_javascript(text).to_owned())
 }
 
 /// TypeScript services read the same file, so both must keep the same characters.

@@ -27,6 +27,8 @@ pub use authenticators::{
     Authenticator, AuthnResult, CompositeAuthenticator, InternalCredential, StaticCredentials,
     TrustedHeader,
 };
+#[cfg(feature = "jwt")]
+pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
 pub use authorizers::{
     Authorizer, AuthzDecision, Both, ContractAuthorizer, OverlayAuthorizer, ScopeAuthorizer,
     ScopeRule,

@@ -2,6 +2,8 @@
 
 mod composite;
 mod internal;
+#[cfg(feature = "jwt")]
+mod jwt;
 mod static_credentials;
 mod trusted_header;
 
@@ -14,6 +16,8 @@ use http::{HeaderName, HeaderValue};
 
 pub use composite::CompositeAuthenticator;
 pub use internal::InternalCredential;
+#[cfg(feature = "jwt")]
+pub use jwt::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
 pub use static_credentials::StaticCredentials;
 pub use trusted_header::TrustedHeader;
 
@@ -21,6 +25,7 @@ use super::{AuthnRequest, Principal};
 use crate::BoxError;
 
 pub(super) const MISSING_CREDENTIAL: &str = "missing-credential";
+const INVALID_CREDENTIAL: &str = "invalid-credential";
 
 /// Turns a request into a [`Principal`].
 ///

@@ -3,7 +3,7 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 
-use super::{Authenticator, AuthnResult};
+use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
 use crate::BoxError;
 use crate::auth::{AuthnRequest, Principal, Scheme};
 
@@ -52,7 +52,7 @@ impl Authenticator for StaticCredentials {
             found.conditional_assign(&index, credential.digest.ct_eq(&sent));
         }
         Ok(match (usize::try_from(found).ok().and_then(|index| self.0.get(index)), scheme) {
-            (None, _) => AuthnResult::reject("invalid-credential"),
+            (None, _) => AuthnResult::reject(INVALID_CREDENTIAL),
             (Some(credential), Scheme::ApiKey) => {
                 AuthnResult::accept(credential.as_api_key.clone())
             }

@@ -1,0 +1,164 @@
+//! Bearer tokens that are signed JWTs.
+
+mod cache;
+mod claims;
+mod issuer;
+mod keys;
+
+use std::path::Path;
+use std::time::Duration;
+
+use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Validation, dangerous};
+use serde_json::{Map, Value};
+
+use claims::ClaimNames;
+use keys::KeyRing;
+pub use keys::{JwtAlgorithm, JwtKeys};
+
+use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
+use crate::auth::AuthnRequest;
+use crate::auth::secret::read_secret_file;
+use crate::{BoxError, ConfigError, env};
+
+const MAX_LEEWAY: Duration = Duration::from_secs(86_400);
+
+type Claims = Map<String, Value>;
+
+/// Accepts bearer tokens that one issuer has signed for one audience.
+///
+/// ```
+/// use netscript_service::auth::{JwtAuthenticator, JwtKeys};
+///
+/// let tokens = JwtAuthenticator::new("https://id.example", "orders", JwtKeys::discovered())?
+///     .roles_claim("realm_access.roles");
+/// # Ok::<(), netscript_service::ConfigError>(())
+/// ```
+///
+/// A bearer that is no JWT counts as `missing-credential`, which leaves it to the other members of
+/// a [`CompositeAuthenticator`](super::CompositeAuthenticator).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct JwtAuthenticator {
+    issuer: String,
+    keys: KeyRing,
+    /// One for each allowed algorithm, since a `Validation` cannot mix their families.
+    rules: Vec<Validation>,
+    claims: ClaimNames,
+}
+
+impl JwtAuthenticator {
+    /// Checks the options. Keys are not fetched before the first token needs them.
+    pub fn new(issuer: &str, audience: &str, keys: JwtKeys) -> Result<Self, ConfigError> {
+        let (issuer, audience) = (issuer.trim(), audience.trim());
+        if issuer.is_empty() || audience.is_empty() {
+            return Err(ConfigError::new("The JWT issuer and audience must not be blank."));
+        }
+        // Without this, it would panic if another crate turned on its second provider.
+        if CryptoProvider::try_get_default().is_none() {
+            let _ = aws_lc::DEFAULT_PROVIDER.install_default();
+        }
+        let rules = keys.checked_algorithms()?.into_iter().map(|algorithm| {
+            let mut rule = Validation::new(algorithm);
+            rule.set_required_spec_claims(&["exp", "iss", "aud"]);
+            rule.set_issuer(&[issuer]);
+            rule.set_audience(&[audience]);
+            rule.validate_nbf = true;
+            rule
+        });
+        let (rules, claims) = (rules.collect(), ClaimNames::default());
+        let authenticator = Self { issuer: issuer.into(), keys: keys.open(issuer)?, rules, claims };
+        Ok(authenticator.leeway(Duration::from_secs(5)))
+    }
+
+    /// Reads `NETSCRIPT_JWT_ISSUER` and `NETSCRIPT_JWT_AUDIENCE`, which are required.
+    ///
+    /// The key is the text in the file `NETSCRIPT_JWT_SECRET_FILE`, for HS256. Without that, the
+    /// keys are those at `NETSCRIPT_JWT_JWKS_URL`, or else those that the issuer announces.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        let required =
+            |name| env::var(name).ok_or_else(|| ConfigError::new(format!("{name} must be set.")));
+        let issuer = required("NETSCRIPT_JWT_ISSUER")?;
+        let audience = required("NETSCRIPT_JWT_AUDIENCE")?;
+        let secret_file = "NETSCRIPT_JWT_SECRET_FILE";
+        let keys = match env::var(secret_file) {
+            Some(path) => JwtKeys::secret(read_secret_file(secret_file, Path::new(&path))?),
+            None => env::var("NETSCRIPT_JWT_JWKS_URL").map_or(JwtKeys::discovered(), JwtKeys::jwks),
+        };
+        Self::new(&issuer, &audience, keys)
+    }
+
+    /// Reads the subject from this claim instead of `sub`. Dots lead into nested objects.
+    pub fn subject_claim(mut self, name: impl Into<String>) -> Self {
+        self.claims.subject = name.into();
+        self
+    }
+
+    /// Reads scopes from this claim instead of `scope`: a list, or one text with spaces between.
+    pub fn scopes_claim(mut self, name: impl Into<String>) -> Self {
+        self.claims.scopes = name.into();
+        self
+    }
+
+    /// Reads roles from this claim instead of `roles`: a list, or a single role.
+    pub fn roles_claim(mut self, name: impl Into<String>) -> Self {
+        self.claims.roles = name.into();
+        self
+    }
+
+    /// Replaces the 5 s by which clocks may differ when `exp` and `nbf` are checked. At most a day.
+    pub fn leeway(mut self, leeway: Duration) -> Self {
+        self.rules.iter_mut().for_each(|rule| rule.leeway = leeway.min(MAX_LEEWAY).as_secs());
+        self
+    }
+
+    async fn verify(&self, token: &str) -> Result<AuthnResult, BoxError> {
+        let Ok(header) = jsonwebtoken::decode_header(token) else {
+            return Ok(invalid("the header is malformed, or its algorithm is unknown"));
+        };
+        let Some(rule) = self.rules.iter().find(|rule| rule.algorithms == [header.alg]) else {
+            return Ok(invalid("the algorithm is not allowed"));
+        };
+        let keys = self.keys.for_token(&header).await?;
+        for key in keys.iter().filter(|key| key.fits(&header)) {
+            let error = match jsonwebtoken::decode::<Claims>(token, &key.material, rule) {
+                Ok(verified) => {
+                    let principal = self.claims.principal(verified.claims);
+                    return Ok(principal.map_or_else(|| invalid("no subject"), AuthnResult::accept));
+                }
+                Err(error) => error,
+            };
+            return Ok(match error.kind() {
+                ErrorKind::InvalidSignature => continue,
+                ErrorKind::ExpiredSignature => AuthnResult::reject("expired-credential"),
+                ErrorKind::ImmatureSignature => invalid("the token is not valid yet"),
+                ErrorKind::InvalidAudience => invalid("the audience is another"),
+                ErrorKind::MissingRequiredClaim(name) => invalid(&format!("no `{name}` claim")),
+                // The library's own text can quote the token.
+                _ => invalid("the token is malformed"),
+            });
+        }
+        Ok(invalid("no known key made the signature"))
+    }
+}
+
+impl Authenticator for JwtAuthenticator {
+    async fn authenticate(&self, request: AuthnRequest<'_>) -> Result<AuthnResult, BoxError> {
+        let token = request.bearer().unwrap_or_default();
+        let Ok(unverified) = dangerous::insecure_decode_claims::<Claims>(&*token) else {
+            return Ok(AuthnResult::missing());
+        };
+        // Another issuer's token must cause no fetch, and no 503 while our issuer is down.
+        if unverified.get("iss").and_then(Value::as_str) != Some(&self.issuer) {
+            return Ok(invalid("the issuer is another"));
+        }
+        self.verify(&token).await
+    }
+}
+
+/// The cause is for the operator, and not for whoever sent the token.
+fn invalid(cause: &str) -> AuthnResult {
+    tracing::debug!(cause, "JWT rejected");
+    AuthnResult::reject(INVALID_CREDENTIAL)
+}

@@ -20,6 +20,8 @@ pub(super) enum Clean<'a> {
     Integer(i128),
     Float(f64),
     Text(Cow<'a, str>),
+    /// A BigInt of no declared type: an integer if serde asks for one, and otherwise text.
+    Digits(&'a str),
     File(&'a File),
     Bytes(&'a [u8]),
     List(Vec<Self>),
@@ -31,7 +33,7 @@ pub(super) enum Clean<'a> {
 pub(super) struct Refusal(pub(super) Issue);
 
 impl Refusal {
-    fn under(mut self, parent: PathSegment) -> Self {
+    pub(super) fn under(mut self, parent: PathSegment) -> Self {
         self.0.nest_under(parent);
         self
     }
@@ -56,6 +58,17 @@ impl Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
+macro_rules! integers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+            match self {
+                Self::Digits(digits) => Key::new(digits).$method(visitor),
+                _ => self.deserialize_any(visitor),
+            }
+        }
+    )*};
+}
+
 impl<'de> Deserializer<'de> for Clean<'_> {
     type Error = Refusal;
 
@@ -65,7 +78,7 @@ impl<'de> Deserializer<'de> for Clean<'_> {
             Self::Bool(value) => visitor.visit_bool(value),
             Self::Integer(value) => visit_integer(value, visitor),
             Self::Float(value) => visitor.visit_f64(value),
-            Self::Text(Cow::Borrowed(text)) => visitor.visit_str(text),
+            Self::Text(Cow::Borrowed(text)) | Self::Digits(text) => visitor.visit_str(text),
             Self::Text(Cow::Owned(text)) => visitor.visit_string(text),
             Self::Bytes(bytes) => visitor.visit_bytes(bytes),
             Self::File(file) => {
@@ -112,9 +125,11 @@ impl<'de> Deserializer<'de> for Clean<'_> {
         self.deserialize_any(AsEnum(visitor))
     }
 
+    integers!(deserialize_i64 deserialize_i128 deserialize_u64 deserialize_u128);
+
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map struct identifier ignored_any
+        bool i8 i16 i32 u8 u16 u32 f32 f64 char str string bytes byte_buf unit unit_struct seq
+        tuple tuple_struct map struct identifier ignored_any
     }
 }
 
@@ -173,6 +188,7 @@ impl Serialize for Clean<'_> {
             Self::Integer(value) => serializer.serialize_i128(*value),
             Self::Float(value) => serializer.serialize_f64(*value),
             Self::Text(text) => serializer.serialize_str(text),
+            Self::Digits(digits) => serializer.serialize_str(digits),
             Self::File(file) => serializer.serialize_str(file.name()),
             Self::List(items) => serializer.collect_seq(items),
             Self::Object(entries) => serializer.collect_map(entries.iter().map(|(k, v)| (k, v))),

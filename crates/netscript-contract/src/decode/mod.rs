@@ -12,12 +12,14 @@ mod node;
 mod number;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use direct::direct;
 pub(crate) use node::{Node, Object};
 pub(crate) use number::is_digits;
+pub(crate) use unchecked::unchecked;
 
 use crate::Error;
 use crate::schema::{ShapeId, Shapes};

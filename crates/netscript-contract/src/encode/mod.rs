@@ -151,7 +151,7 @@ impl From<TryReserveError> for EncodeError {
 
 impl Display for EncodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the output cannot be encoded: {}", self.0)
+        write!(f, "the value cannot be encoded: {}", self.0)
     }
 }
 

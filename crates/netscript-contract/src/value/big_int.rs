@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{inline_schema, marker};
+use super::{MAX_SAFE_INTEGER, inline_schema, marker};
 use crate::schema::DIGITS;
 
 /// An integer that is always a JavaScript `bigint`, however small. It holds 128 bits.
@@ -67,7 +67,40 @@ impl Serialize for BigInt {
 
 impl<'de> Deserialize<'de> for BigInt {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        deserializer.deserialize_any(BigIntVisitor)
+    }
+}
+
+/// Takes text, and also the integers that travel as a `bigint`: inside a tagged enum or a
+/// `flatten`, a client has to present one before serde says whether it wants this or an `i64`.
+struct BigIntVisitor;
+
+impl BigIntVisitor {
+    fn wide<E: de::Error>(self, value: i128) -> Result<BigInt, E> {
+        match value.abs() > MAX_SAFE_INTEGER.into() {
+            true => Ok(BigInt(value)),
+            false => Err(E::invalid_type(de::Unexpected::Other("number"), &self)),
+        }
+    }
+}
+
+impl de::Visitor<'_> for BigIntVisitor {
+    type Value = BigInt;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string of digits")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<BigInt, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<BigInt, E> {
+        self.wide(value.into())
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<BigInt, E> {
+        self.wide(value.into())
     }
 }
 

@@ -56,6 +56,7 @@ pub mod prelude {
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
+    pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
         FromCall, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,

@@ -4,6 +4,7 @@
 
 mod body;
 mod disposition;
+pub(crate) mod event_reader;
 mod input;
 mod multipart;
 mod rest;

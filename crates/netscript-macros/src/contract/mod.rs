@@ -1,5 +1,6 @@
 //! `#[contract]`.
 
+mod client;
 mod options;
 mod signature;
 
@@ -25,6 +26,7 @@ struct Procedure {
     declaration: TokenStream,
     /// The `cfg` attributes of its method.
     conditions: Vec<syn::Attribute>,
+    deprecation: Option<syn::Attribute>,
 }
 
 pub(crate) fn expand(root: &TokenStream, arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -50,7 +52,10 @@ pub(crate) fn expand(root: &TokenStream, arguments: TokenStream, item: TokenStre
         if let Some((options, signature)) = options.zip(signature) {
             let declaration = options.declaration(root, &signature, arguments.tag.as_ref());
             let conditions = method.attrs.iter().filter(|a| a.path().is_ident("cfg")).cloned();
-            procedures.push(Procedure { signature, declaration, conditions: conditions.collect() });
+            let conditions = conditions.collect();
+            let deprecation =
+                method.attrs.iter().find(|a| a.path().is_ident("deprecated")).cloned();
+            procedures.push(Procedure { signature, declaration, conditions, deprecation });
         }
     }
     item.supertraits.extend::<[syn::TypeParamBound; 3]>([
@@ -68,7 +73,8 @@ pub(crate) fn expand(root: &TokenStream, arguments: TokenStream, item: TokenStre
         );
     }
     let named_value = (!is_generic).then(|| named_value(root, &item, &arguments, &procedures));
-    quote!(#mistakes #item #named_value)
+    let client = (!is_generic).then(|| client::expand(root, &item, &arguments, &procedures));
+    quote!(#mistakes #item #named_value #client)
 }
 
 impl Arguments {
@@ -106,9 +112,9 @@ fn named_value(
     let value = format_ident!("{name}Contract");
     let mut declarations = TokenStream::new();
     let (mut in_contract, mut in_router) = (TokenStream::new(), TokenStream::new());
-    for Procedure { signature, declaration, conditions } in procedures {
+    for Procedure { signature, declaration, conditions, .. } in procedures {
         let method = &signature.name;
-        let declare = format_ident!("declare_{method}");
+        let declare = signature.declaring_function();
         let types = signature.procedure_type(root);
         declarations.extend(quote!(#(#conditions)* fn #declare() -> #types { #declaration }));
         in_contract.extend(quote!(#(#conditions)* let tree = tree.procedure(Self::#declare());));

@@ -1,7 +1,7 @@
 //! The signature of a procedure's method.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{
     Error, FnArg, GenericArgument, Ident, ItemTrait, PathArguments, ReturnType, TraitItem,
     TraitItemFn, Type, parse_quote,
@@ -14,7 +14,7 @@ pub(super) struct Signature {
     pub(super) input: Option<Type>,
     pub(super) output: Type,
     /// The `E` of `Error<E>`.
-    errors: Option<Type>,
+    pub(super) errors: Option<Type>,
 }
 
 impl Signature {
@@ -78,6 +78,11 @@ impl Signature {
             return Err(mistake(&error, "fails with `Error`, or with `Error<YourErrors>`"));
         };
         Ok(Self { name: signature.ident.clone(), input, output, errors: errors.into_iter().next() })
+    }
+
+    /// The function of `<Trait>Contract` that gives the `Procedure`.
+    pub(super) fn declaring_function(&self) -> Ident {
+        format_ident!("declare_{}", self.name)
     }
 
     /// `Procedure<I, O, E>`.

@@ -107,5 +107,5 @@ fn map(pairs: Vec<Node<'_>>) -> Option<Node<'_>> {
 }
 
 fn malformed(problem: &str) -> Error {
-    Error::bad_request(format!("Malformed RPC request: {problem}"))
+    Error::bad_request(format!("Malformed RPC envelope: {problem}"))
 }

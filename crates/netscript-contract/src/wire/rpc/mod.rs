@@ -1,6 +1,7 @@
 //! All that is particular to version 1 of oRPC's protocol: the envelope, its tags and batches.
 
 pub mod batch;
+pub(crate) mod client;
 mod input;
 mod output;
 

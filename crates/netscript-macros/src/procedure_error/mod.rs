@@ -1,5 +1,7 @@
 //! `#[derive(ProcedureError)]`.
 
+mod remote;
+
 use heck::ToShoutySnakeCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -16,6 +18,7 @@ struct Parts {
     data_type: TokenStream,
     declaration: TokenStream,
     match_arm: TokenStream,
+    reading: remote::Reading,
 }
 
 pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
@@ -51,10 +54,16 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
     let data_types = variants.iter().map(|parts| &parts.data_type);
     let declarations = variants.iter().map(|parts| &parts.declaration);
     let match_arms = variants.iter().map(|parts| &parts.match_arm);
+    let codes = variants.iter().map(|parts| &parts.code);
+    let read_types = variants.iter().map(|parts| &parts.reading.data_type);
+    let read_bounds = variants.iter().map(|parts| &parts.reading.bound);
+    let read_values = variants.iter().map(|parts| &parts.reading.value);
+    let own_bounds = bounds.into_iter().flat_map(|bounds| &bounds.predicates);
     quote! {
         #mistakes
         const _: () = {
             #(#data_types)*
+            #(#read_types)*
 
             impl #generics #root::ProcedureError for #name #type_generics #bounds {
                 fn declarations() -> ::std::vec::Vec<#root::ErrorDeclaration> {
@@ -63,6 +72,17 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
 
                 fn into_error(self) -> #root::Error {
                     match self { #(#match_arms)* #otherwise }
+                }
+            }
+
+            impl #generics #root::client::FromRemote for #name #type_generics
+            where #(#own_bounds,)* #(#read_bounds)*
+            {
+                fn from_remote(error: &#root::client::RemoteError) -> ::core::option::Option<Self> {
+                    match error.code() {
+                        #(#codes => #read_values,)*
+                        _ => ::core::option::Option::None,
+                    }
                 }
             }
 
@@ -130,7 +150,13 @@ fn parts(root: &TokenStream, item: &DeriveInput, variant: &Variant) -> syn::Resu
             (data_type, quote!(#declaration.with_data::<#data>()), arm)
         }
     };
-    Ok(Parts { code, data_type, declaration, match_arm })
+    Ok(Parts {
+        code,
+        data_type,
+        declaration,
+        match_arm,
+        reading: remote::reading(root, item, variant),
+    })
 }
 
 fn is_of_serde(attribute: &Attribute) -> bool {

@@ -1,0 +1,84 @@
+//! `<Trait>Client`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ItemTrait;
+use syn::ext::IdentExt;
+
+use super::{Arguments, Procedure};
+
+pub(super) fn expand(
+    root: &TokenStream,
+    item: &ItemTrait,
+    arguments: &Arguments,
+    procedures: &[Procedure],
+) -> TokenStream {
+    let ItemTrait { vis, ident: name, .. } = item;
+    let (value, client) = (format_ident!("{}Contract", name), format_ident!("{}Client", name));
+    let methods = procedures.iter().map(|procedure| method(root, item, procedure));
+    let new = quote!(#root::client::Client::new(transport));
+    let placed = match &arguments.path {
+        Some(path) => quote!(#root::client::ClientOptions::nested_under(&#new, #path)),
+        None => new,
+    };
+    let doc = format!("Calls the procedures of [`{name}`]. [`{value}::client`] makes one.");
+    quote! {
+        #[doc = #doc]
+        #[derive(Clone, Debug)]
+        #vis struct #client<T: #root::client::Transport>(#root::client::Client<T>);
+
+        #[allow(dead_code)]
+        impl #value {
+            /// A client that calls the procedures through `transport`.
+            #vis fn client<T: #root::client::Transport>(transport: T) -> #client<T> {
+                #client(#placed)
+            }
+        }
+
+        #[allow(dead_code, deprecated, clippy::all)]
+        impl<T: #root::client::Transport> #client<T> {
+            #(#methods)*
+        }
+
+        impl<T: #root::client::Transport> #root::client::ClientOptions for #client<T> {
+            fn settings(&mut self) -> &mut #root::client::Settings {
+                #root::client::ClientOptions::settings(&mut self.0)
+            }
+        }
+    }
+}
+
+fn method(root: &TokenStream, item: &ItemTrait, procedure: &Procedure) -> TokenStream {
+    let ItemTrait { vis, ident: contract, .. } = item;
+    let Procedure { signature, conditions, deprecation, .. } = procedure;
+    let (name, output) = (&signature.name, &signature.output);
+    let (value, declare) = (format_ident!("{}Contract", contract), signature.declaring_function());
+    let errors = signature.errors.as_ref().map_or(quote!(#root::Undeclared), |e| quote!(#e));
+    let (parameter, input, input_bound) = match &signature.input {
+        Some(input) => (
+            Some(quote!(input: #input)),
+            quote!(input),
+            Some(quote!(for<'call> #input: #root::serde::Serialize,)),
+        ),
+        None => (None, quote!(()), None),
+    };
+    let doc = format!("Calls [`{contract}::{}`].", name.unraw());
+    // The compiler checks a bound with `for<..>` where the method is called, not where it is
+    // declared. So a contract compiles even if its types only have the server's direction.
+    quote! {
+        #(#conditions)*
+        #[doc = #doc]
+        #deprecation
+        #vis async fn #name(&self, #parameter) -> ::core::result::Result<
+            <#output as #root::client::ClientOutput>::Received,
+            #root::client::ClientError<#errors>,
+        >
+        where
+            #input_bound
+            for<'call> #output: #root::client::ClientOutput,
+            for<'call> #errors: #root::client::FromRemote,
+        {
+            self.0.call(#value::#declare(), #input).await
+        }
+    }
+}

@@ -1,5 +1,6 @@
 // Clients, a webhook receiver and assertions for the profile `ledger`.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { createHmac, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -118,48 +119,64 @@ function client(server) {
   return self;
 }
 
-/**
- * A case with its own receiver (`hook`), server (`app`) and fresh `account`. `launch` starts another server on the same database; `signal` fires when the case ends.
- * `committed(n)` waits for the relay, then checks that the case has added `n` rows to each table, and how many of them are terminal.
- */
-export function scenario(name, body, env = {}) {
-  test(name, { timeout: CASE_TIMEOUT_MS }, async (t) => {
+/** Each gives the URL of an empty database, and a function that removes it. */
+const STORES = {
+  SQLite() {
     const folder = mkdtempSync(join(tmpdir(), 'ledger-'));
-    const hook = await receiver();
-    const servers = [];
-    const ended = new AbortController();
-    t.after(async () => {
-      ended.abort();
-      await Promise.allSettled(servers.map(async (server) => (await server).stop()));
-      hook.close();
-      rmSync(folder, { recursive: true, force: true });
-    });
+    return [`sqlite:${join(folder, 'ledger.db')}`, () => rmSync(folder, { recursive: true, force: true })];
+  },
+  PostgreSQL() {
+    const psql = (sql) => execFileSync('psql', ['--quiet', '--no-psqlrc', '--command', sql, process.env.TEST_POSTGRES_URL]);
+    const name = `ledger_${unique().replaceAll('-', '')}`;
+    psql(`CREATE DATABASE ${name}`);
+    const url = Object.assign(new URL(process.env.TEST_POSTGRES_URL), { pathname: name });
+    return [url.href, () => psql(`DROP DATABASE ${name} WITH (FORCE)`)];
+  },
+};
 
-    function launch(more) {
-      ended.signal.throwIfAborted();
-      servers.push(start('ledger', {
-        DATABASE_URL: process.env.LEDGER_DATABASE_URL || `sqlite:${join(folder, 'ledger.db')}`,
-        WEBHOOK_URL: hook.url,
-        WEBHOOK_SECRET: `whsec_${SIGNING_KEY.toString('base64')}`,
-        RELAY_MAX_ATTEMPTS: '100',
-        NO_PROXY: '127.0.0.1',
-        no_proxy: '127.0.0.1',
-        ...env,
-        ...more,
-      }).then(client));
-      return servers.at(-1);
-    }
+/**
+ * A case on each store, with its own database, receiver (`hook`), server (`app`) and `account`. `launch` starts another server on the same database.
+ * `committed(n)` waits for the relay, then checks that each table has `n` rows, and how many are terminal.
+ */
+export function scenario(name, body, env = {}, timeout = CASE_TIMEOUT_MS) {
+  for (const store of Object.keys(STORES)) {
+    const skip = store === 'PostgreSQL' && !process.env.TEST_POSTGRES_URL && 'needs scripts/with-servers';
+    test(`${name} (${store})`, { timeout, skip }, async (t) => body(await setUp(t, store, env)));
+  }
+}
 
-    // A shared database may hold events that an earlier case left behind. They drain first.
-    const app = await launch();
-    const before = await app.settled();
-    async function committed(rows, terminal = 0) {
-      const now = await (await servers.at(-1)).settled();
-      const added = Object.fromEntries(Object.keys(now).map((count) => [count, now[count] - before[count]]));
-      assert.deepEqual(added, { receipts: rows, audit: rows, outbox: rows, pending: 0, terminal });
-    }
-    await body({ app, hook, account: unique(), launch, committed, signal: ended.signal });
+async function setUp(t, store, env) {
+  const [url, removeDatabase] = STORES[store]();
+  const hook = await receiver();
+  const servers = [];
+  const ended = new AbortController();
+  t.after(async () => {
+    ended.abort();
+    await Promise.allSettled(servers.map(async (server) => (await server).stop()));
+    hook.close();
+    removeDatabase();
   });
+
+  function launch(more) {
+    ended.signal.throwIfAborted();
+    servers.push(start('ledger', {
+      DATABASE_URL: url,
+      WEBHOOK_URL: hook.url,
+      WEBHOOK_SECRET: `whsec_${SIGNING_KEY.toString('base64')}`,
+      RELAY_MAX_ATTEMPTS: '100',
+      NO_PROXY: '127.0.0.1',
+      no_proxy: '127.0.0.1',
+      ...env,
+      ...more,
+    }).then(client));
+    return servers.at(-1);
+  }
+
+  async function committed(rows, terminal = 0) {
+    const counts = await (await servers.at(-1)).settled();
+    assert.deepEqual(counts, { receipts: rows, audit: rows, outbox: rows, pending: 0, terminal });
+  }
+  return { t, store, app: await launch(), hook, account: unique(), launch, committed, signal: ended.signal };
 }
 
 /** `applied`, `replayed`, or the error's code. */

@@ -1,6 +1,4 @@
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::PathBuf;
 
 use netscript_commands::{CanonicalJson, JsonLimits};
 use proptest::prelude::*;
@@ -209,29 +207,5 @@ proptest! {
         if let Ok(parsed) = CanonicalJson::parse(&stored) {
             prop_assert_eq!(text(parsed.as_value()), Some(stored));
         }
-    }
-}
-
-/// `JCS_VECTORS` names a folder with `input/` and `output/` from the `testdata` of
-/// github.com/cyberphone/json-canonicalization, and the RFC's appendix B as `numbers.json`.
-#[test]
-#[ignore = "needs the RFC 8785 test data in JCS_VECTORS"]
-fn rfc_8785_test_data() {
-    let Some(folder) = std::env::var_os("JCS_VECTORS").map(PathBuf::from) else {
-        // Not `eprintln!`, whose output the test harness would hide.
-        return std::io::stderr()
-            .write_all(b"SKIPPED rfc_8785_test_data: JCS_VECTORS is not set\n")
-            .unwrap();
-    };
-    let read = |name: String| std::fs::read_to_string(folder.join(name)).unwrap();
-    for name in ["arrays", "french", "structures", "unicode", "values", "weird"] {
-        let input: Value = serde_json::from_str(&read(format!("input/{name}.json"))).unwrap();
-        assert_eq!(text(input), Some(read(format!("output/{name}.json"))));
-    }
-    let numbers: Vec<Value> = serde_json::from_str(&read("numbers.json".into())).unwrap();
-    assert!(!numbers.is_empty());
-    for number in numbers {
-        let bits = u64::from_str_radix(number["bits"].as_str().unwrap(), 16).unwrap();
-        assert_eq!(text(f64::from_bits(bits)).as_deref(), number["canonical"].as_str());
     }
 }

@@ -4,15 +4,21 @@ use std::fmt;
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An option was out of range. Raised at construction, never while a command runs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct ConfigError {
     area: &'static str,
     problem: &'static str,
+    rule: Option<&'static str>,
 }
 
 impl ConfigError {
     pub(crate) const fn new(area: &'static str, problem: &'static str) -> Self {
-        Self { area, problem }
+        Self { area, problem, rule: None }
+    }
+
+    /// Names the rule that was broken, where several share a problem.
+    pub(crate) const fn by(self, rule: &'static str) -> Self {
+        Self { rule: Some(rule), ..self }
     }
 
     /// Gives this error unless `valid`.
@@ -23,7 +29,15 @@ impl ConfigError {
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[netscript.command.{}] {}", self.area, self.problem)
+        write!(f, "[netscript.command.{}] {}", self.area, self.problem)?;
+        self.rule.map_or(Ok(()), |rule| write!(f, ": {rule}"))
+    }
+}
+
+// `main` prints its error with `Debug`, and a person has to read this one.
+impl fmt::Debug for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -153,20 +153,30 @@ impl<S: OutboxStore> RelayBuilder<S> {
         let Self { store, mut policy, concurrency, shortest_delay, repeats_a_sink } = self;
         policy.concurrency = concurrency.unwrap_or(policy.concurrency.min(policy.batch_size));
 
-        let error = |problem| ConfigError::new("relay", problem);
-        error("bounded policy required").unless(
-            (1..=64).contains(&policy.batch_size)
-                && (1..=64).contains(&policy.concurrency)
-                && (MILLISECOND..=Duration::from_secs(60)).contains(&policy.lease)
-                && (1..=10_000).contains(&policy.max_attempts)
-                && (MILLISECOND..=policy.max_retry_delay).contains(&shortest_delay)
-                && policy.max_retry_delay <= Duration::from_secs(24 * 60 * 60)
-                && policy.poll_interval >= MILLISECOND,
+        let bounded = |rule| ConfigError::new("relay", "bounded policy required").by(rule);
+        bounded("the batch size is 1 to 64").unless((1..=64).contains(&policy.batch_size))?;
+        bounded("the concurrency is 1 to 64").unless((1..=64).contains(&policy.concurrency))?;
+        bounded("the lease is 1 ms to 60 s")
+            .unless((MILLISECOND..=Duration::from_secs(60)).contains(&policy.lease))?;
+        bounded("the attempts are 1 to 10,000")
+            .unless((1..=10_000).contains(&policy.max_attempts))?;
+        bounded("retry delays are 1 ms to 24 h, the shortest first").unless(
+            (MILLISECOND..=policy.max_retry_delay).contains(&shortest_delay)
+                && policy.max_retry_delay <= Duration::from_secs(24 * 60 * 60),
         )?;
-        error("explicit valid composition required")
-            .unless(policy.concurrency <= policy.batch_size && policy.sinks.len() <= 64)?;
-        error("invalid sink registry")
-            .unless(!repeats_a_sink && policy.sinks.keys().all(|name| is_label(name)))?;
+        bounded("the poll interval is at least 1 ms")
+            .unless(policy.poll_interval >= MILLISECOND)?;
+
+        let composed =
+            |rule| ConfigError::new("relay", "explicit valid composition required").by(rule);
+        composed("the concurrency is at most the batch size")
+            .unless(policy.concurrency <= policy.batch_size)?;
+        composed("there are at most 64 sinks").unless(policy.sinks.len() <= 64)?;
+
+        let registered = |rule| ConfigError::new("relay", "invalid sink registry").by(rule);
+        registered("a destination has one sink").unless(!repeats_a_sink)?;
+        registered("a destination is 1 to 256 bytes, and not blank")
+            .unless(policy.sinks.keys().all(|name| is_label(name)))?;
 
         Ok(Relay(Arc::new(Shared {
             store,

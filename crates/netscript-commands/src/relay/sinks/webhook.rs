@@ -30,6 +30,8 @@ impl WebhookSink {
         let error = |problem| ConfigError::new("relay", problem);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or(error("a webhook needs an http or https URL"))?;
+        // A secret that was read from a file can come with a byte order mark and a line break.
+        let secret = secret.trim_start_matches('\u{feff}').trim();
         let key = secret.strip_prefix("whsec_").and_then(|key| BASE64_STANDARD.decode(key).ok());
         let signer =
             key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());

@@ -25,28 +25,28 @@ async fn options_out_of_range_are_refused() {
     let (policy, composition, registry) =
         ("bounded policy required", "explicit valid composition required", "invalid sink registry");
     let cases = [
-        (usual().with_batch_size(0), policy),
-        (usual().with_batch_size(65), policy),
-        (usual().with_concurrency(0), policy),
-        (usual().with_lease(61 * second), policy),
-        (usual().with_max_attempts(10_001), policy),
-        (usual().with_poll_interval(Duration::ZERO), policy),
-        (usual().with_backoff(Backoff::fixed(Duration::ZERO)), policy),
-        (usual().with_backoff(Backoff::exponential(2 * second, second)), policy),
-        (usual().with_retry_at(86_401 * second, |_, _| None), policy),
-        (usual().with_batch_size(2).with_concurrency(3), composition),
+        (usual().with_batch_size(0), policy, "batch size"),
+        (usual().with_batch_size(65), policy, "batch size"),
+        (usual().with_concurrency(0), policy, "concurrency"),
+        (usual().with_lease(61 * second), policy, "lease"),
+        (usual().with_max_attempts(10_001), policy, "attempts"),
+        (usual().with_poll_interval(Duration::ZERO), policy, "poll interval"),
+        (usual().with_backoff(Backoff::fixed(Duration::ZERO)), policy, "delays"),
+        (usual().with_backoff(Backoff::exponential(2 * second, second)), policy, "delays"),
+        (usual().with_retry_at(86_401 * second, |_, _| None), policy, "delays"),
+        (usual().with_batch_size(2).with_concurrency(3), composition, "concurrency"),
         (
             (0..64).fold(usual(), |relay, n| relay.with_sink(n.to_string(), Inbox::default())),
             composition,
+            "64 sinks",
         ),
-        (usual().with_sink(" ", Inbox::default()), registry),
-        (usual().with_sink("events", Inbox::default()), registry),
+        (usual().with_sink(" ", Inbox::default()), registry, "blank"),
+        (usual().with_sink("events", Inbox::default()), registry, "one sink"),
     ];
-    for (builder, problem) in cases {
-        assert_eq!(
-            builder.build().unwrap_err().to_string(),
-            format!("[netscript.command.relay] {problem}")
-        );
+    for (builder, problem, option) in cases {
+        let message = builder.build().unwrap_err().to_string();
+        let rule = message.strip_prefix(&format!("[netscript.command.relay] {problem}: "));
+        assert!(rule.is_some_and(|rule| rule.contains(option)), "{message}");
     }
 }
 

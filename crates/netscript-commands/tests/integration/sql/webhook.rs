@@ -116,6 +116,7 @@ fn bad_settings_are_refused_and_secrets_are_not_printed() {
     ] {
         assert!(WebhookSink::new(url, secret).is_err(), "{url} {secret}");
     }
-    let printed = format!("{:?}", WebhookSink::new(url, SECRET).unwrap());
+    let as_saved = format!("\u{feff}{SECRET}\r\n");
+    let printed = format!("{:?}", WebhookSink::new(url, &as_saved).unwrap());
     assert_eq!(printed, r#"WebhookSink { host: Some("127.0.0.1"), .. }"#);
 }

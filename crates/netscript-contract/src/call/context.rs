@@ -13,10 +13,16 @@ use crate::{BoxError, Error, Procedure, ProcedureInfo};
 /// this dereferences.
 #[derive(Clone)]
 pub struct Context<Cx = ()> {
-    call: Arc<Call>,
-    response_headers: Arc<Mutex<HeaderMap>>,
+    shared: Arc<Shared>,
     extensions: Extensions,
     custom: Cx,
+}
+
+/// What the clones of a context have in common.
+struct Shared {
+    call: Call,
+    /// `None` until a header is set, which most calls never do.
+    response_headers: Mutex<Option<HeaderMap>>,
 }
 
 /// What a host knows about a call.
@@ -71,7 +77,11 @@ impl<State: ?Sized> FromCall<State> for () {
 
 impl Context {
     pub(crate) fn new(call: Call, extensions: Extensions) -> Self {
-        Self { call: Arc::new(call), response_headers: Arc::default(), extensions, custom: () }
+        Self {
+            shared: Arc::new(Shared { call, response_headers: Mutex::new(None) }),
+            extensions,
+            custom: (),
+        }
     }
 
     /// An anonymous call with no headers, for calling a handler in a unit test.
@@ -98,15 +108,20 @@ impl Context {
 impl<Cx> Context<Cx> {
     /// The same call with `custom` as its own context.
     pub fn with<Other>(self, custom: Other) -> Context<Other> {
-        let Self { call, response_headers, extensions, .. } = self;
-        Context { call, response_headers, extensions, custom }
+        Context { shared: self.shared, extensions: self.extensions, custom }
+    }
+
+    fn edit_call(self, edit: impl FnOnce(&mut Call)) -> Self {
+        let mut call = self.shared.call.clone();
+        edit(&mut call);
+        let response_headers = Mutex::new(self.shared.response_headers().clone());
+        Self { shared: Arc::new(Shared { call, response_headers }), ..self }
     }
 
     /// The same call, made by `principal`. For tests: no guard sees it.
     #[must_use]
-    pub fn with_principal(mut self, principal: Principal) -> Self {
-        Arc::make_mut(&mut self.call).principal = Some(principal);
-        self
+    pub fn with_principal(self, principal: Principal) -> Self {
+        self.edit_call(|call| call.principal = Some(principal))
     }
 
     /// The same call with a request header set. For tests.
@@ -115,11 +130,10 @@ impl<Cx> Context<Cx> {
     ///
     /// If the name or the value is not valid in a header.
     #[must_use]
-    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+    pub fn with_header(self, name: &'static str, value: &str) -> Self {
         let name: http::HeaderName = name.parse().expect("a valid header name");
         let value = value.parse().expect("a valid header value");
-        Arc::make_mut(&mut self.call).headers.insert(name, value);
-        self
+        self.edit_call(|call| drop(call.headers.insert(name, value)))
     }
 
     /// The caller, or a 401 if authentication did not run for this call.
@@ -129,27 +143,27 @@ impl<Cx> Context<Cx> {
 
     /// The caller, if authentication ran for this call.
     pub fn try_principal(&self) -> Option<&Principal> {
-        self.call.principal.as_ref()
+        self.shared.call.principal.as_ref()
     }
 
     /// The procedure being called.
     pub fn procedure(&self) -> &ProcedureInfo {
-        &self.call.procedure
+        &self.shared.call.procedure
     }
 
     /// The id that the request's log lines and its response carry.
     pub fn request_id(&self) -> &str {
-        self.call.request_id.to_str().unwrap_or_default()
+        self.shared.call.request_id.to_str().unwrap_or_default()
     }
 
     /// The other end of the socket, which behind a proxy is the proxy.
     pub fn peer(&self) -> Option<SocketAddr> {
-        self.call.peer
+        self.shared.call.peer
     }
 
     /// The request's headers.
     pub fn headers(&self) -> &HeaderMap {
-        &self.call.headers
+        &self.shared.call.headers
     }
 
     /// The first request header with this name, if it is UTF-8.
@@ -164,12 +178,12 @@ impl<Cx> Context<Cx> {
 
     /// The W3C `traceparent` header as it was received.
     pub fn traceparent(&self) -> Option<&str> {
-        self.header("traceparent").filter(|_| self.call.trace_context)
+        self.header("traceparent").filter(|_| self.shared.call.trace_context)
     }
 
     /// The W3C `tracestate` header as it was received.
     pub fn tracestate(&self) -> Option<&str> {
-        self.header("tracestate").filter(|_| self.call.trace_context)
+        self.header("tracestate").filter(|_| self.shared.call.trace_context)
     }
 
     /// The id of the last event that a reconnecting client saw.
@@ -194,30 +208,34 @@ impl<Cx> Context<Cx> {
         V: TryInto<HeaderValue, Error: Into<BoxError>>,
     {
         let value = value.try_into().map_err(Error::internal)?;
-        self.lock_response_headers().insert(name, value);
+        self.shared.response_headers().get_or_insert_default().insert(name, value);
         Ok(())
     }
 
     /// Adds a cookie to the response. Fails if it has a character that cookies forbid.
     pub fn set_cookie(&self, cookie: Cookie) -> Result<(), Error> {
         let value = HeaderValue::try_from(cookie)?;
-        self.lock_response_headers().append(SET_COOKIE, value);
+        self.shared.response_headers().get_or_insert_default().append(SET_COOKIE, value);
         Ok(())
     }
 
     /// The response headers set so far, on this context or a clone of it.
     pub fn response_headers(&self) -> HeaderMap {
-        self.lock_response_headers().clone()
-    }
-
-    fn lock_response_headers(&self) -> MutexGuard<'_, HeaderMap> {
-        self.response_headers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.response_headers().clone().unwrap_or_default()
     }
 
     /// Gives the response headers once the handler, which consumes the context, has run.
-    pub(crate) fn take_response_headers_later(&self) -> impl FnOnce() -> HeaderMap + use<Cx> {
-        let headers = Arc::clone(&self.response_headers);
-        move || std::mem::take(&mut *headers.lock().unwrap_or_else(PoisonError::into_inner))
+    pub(crate) fn take_response_headers_later(
+        &self,
+    ) -> impl FnOnce() -> Option<HeaderMap> + use<Cx> {
+        let shared = Arc::clone(&self.shared);
+        move || shared.response_headers().take()
+    }
+}
+
+impl Shared {
+    fn response_headers(&self) -> MutexGuard<'_, Option<HeaderMap>> {
+        self.response_headers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

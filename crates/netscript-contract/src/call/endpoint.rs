@@ -60,7 +60,7 @@ impl Endpoint {
         call: Call,
         extensions: Extensions,
         input: RawInput,
-    ) -> (Result<Response<Payload>, Error>, HeaderMap) {
+    ) -> (Result<Response<Payload>, Error>, Option<HeaderMap>) {
         let cx = Context::new(call, extensions);
         let response_headers = cx.take_response_headers_later();
         let running = AssertUnwindSafe(async { self.handler.call(self, cx, input).await });

@@ -40,19 +40,19 @@ pub(crate) enum Node<'a> {
 impl<'a> Node<'a> {
     /// Parses a JSON document. The error says what is wrong and where.
     pub(crate) fn parse(json: &'a str) -> Result<Self, String> {
-        Self::parse_at_depth(json, 0)
+        Self::parse_levels(json, MAX_DEPTH)
     }
 
     /// Like [`parse`](Self::parse), with one more level allowed for the envelope around a value.
     pub(crate) fn parse_envelope(json: &'a str) -> Result<Self, String> {
-        Self::parse_at_depth(json, -1)
+        Self::parse_levels(json, MAX_DEPTH + 1)
     }
 
-    fn parse_at_depth(json: &'a str, depth: isize) -> Result<Self, String> {
+    fn parse_levels(json: &'a str, levels: usize) -> Result<Self, String> {
         let mut jiter = Jiter::new(json.as_bytes());
         let read = |jiter: &mut Jiter<'a>| {
             let peek = jiter.peek()?;
-            let node = Self::read(json, jiter, peek, MAX_DEPTH.saturating_add_signed(-depth))?;
+            let node = Self::read(json, jiter, peek, levels)?;
             jiter.finish()?;
             Ok(node)
         };
@@ -62,8 +62,15 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The value that `json` starts with, and the length of its text.
+    pub(super) fn parse_start(json: &'a str, levels: usize) -> Option<(Self, usize)> {
+        let mut jiter = Jiter::new(json.as_bytes());
+        let peek = jiter.peek().ok()?;
+        Some((Self::read(json, &mut jiter, peek, levels).ok()?, jiter.current_index()))
+    }
+
     /// Reads the value that `jiter`, which is reading `json`, has just peeked at.
-    pub(super) fn read(
+    fn read(
         json: &'a str,
         jiter: &mut Jiter<'a>,
         peek: Peek,
@@ -129,7 +136,7 @@ impl<'a> From<Object<'a>> for Node<'a> {
     }
 }
 
-pub(super) enum Unreadable {
+enum Unreadable {
     Syntax(JiterError),
     TooDeep,
 }
@@ -141,7 +148,7 @@ impl From<JiterError> for Unreadable {
 }
 
 /// Borrows `text` from `json` if it lies there, which it does unless it had escapes.
-pub(super) fn keep<'a>(json: &'a str, text: &str) -> Cow<'a, str> {
+fn keep<'a>(json: &'a str, text: &str) -> Cow<'a, str> {
     let start = text.as_ptr().addr().checked_sub(json.as_ptr().addr());
     let slice = start.and_then(|start| json.get(start..start + text.len()));
     slice.map_or_else(|| text.to_owned().into(), Cow::Borrowed)

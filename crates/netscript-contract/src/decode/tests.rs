@@ -168,6 +168,17 @@ fn mutants(seed: u64) -> impl Iterator<Item = Value> {
     })
 }
 
+/// The valid text with a character put in, taken out or replaced.
+fn typos(seed: u64) -> impl Iterator<Item = String> {
+    let (mut rng, text) = (Rng::with_seed(seed), valid().to_string());
+    (0..6000).map(move |_| {
+        let start = text.floor_char_boundary(rng.usize(..=text.len()));
+        let end = text.ceil_char_boundary((start + rng.usize(..2)).min(text.len()));
+        let pieces = ["", " ", "\n", "\u{1}", ",", ":", "\"", "\\", "0", "-", ".", "e", "}", "]", "{", "["];
+        [&text[..start], rng.choice(pieces).unwrap(), &text[end..]].concat()
+    })
+}
+
 fn router() -> Router {
     Router::new()
         .procedure(Procedure::<Everything, Everything>::new("echo"), async |_, input| Ok(input))
@@ -213,9 +224,9 @@ fn call(endpoint: &Arc<Endpoint>, protocol: Protocol, body: String) -> Result<Va
 fn the_fast_path_accepts_only_what_the_full_check_does() {
     let endpoint = endpoint();
     let mut accepted = 0;
-    for (value, coerce) in mutants(1).zip([true, false].into_iter().cycle()) {
+    let texts = mutants(1).map(|value| value.to_string()).chain(typos(4));
+    for (json, coerce) in texts.zip([true, false].into_iter().cycle()) {
         let target = Target { shapes: &endpoint.shapes, shape: endpoint.input.unwrap(), coerce };
-        let json = value.to_string();
         let Some(fast) = direct::<Everything>(target, &json, &[], &[]) else { continue };
         let full =
             super::checked::<Everything>(target, &super::Node::parse(&json).unwrap(), json.len());

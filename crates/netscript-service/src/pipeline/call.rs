@@ -92,7 +92,7 @@ impl Service {
         }
         let mut response =
             outcome.unwrap_or_else(|error| found.protocol.failure(&error).map(Payload::Full));
-        for (name, value) in &set_by_handler {
+        for (name, value) in set_by_handler.iter().flatten() {
             if name == SET_COOKIE {
                 response.headers_mut().append(name, value.clone());
             } else {

@@ -1,4 +1,5 @@
-use jiter::Peek;
+use std::borrow::Cow;
+
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::{Declined, Params, Read, Reader, Value, require};
@@ -6,7 +7,7 @@ use crate::decode::adaptors::Key;
 use crate::decode::check::check;
 use crate::decode::{MAX_DEPTH, Node, Target};
 use crate::schema::ShapeId;
-use crate::schema::shape::{List, Object, OtherKeys};
+use crate::schema::shape::{Field, List, Object, OtherKeys};
 
 impl<'a> Reader<'a> {
     #[inline]
@@ -15,7 +16,7 @@ impl<'a> Reader<'a> {
         shape: &'a List,
         visitor: V,
     ) -> Read<V::Value> {
-        require(self.depth < MAX_DEPTH)?;
+        require(self.depth < MAX_DEPTH && self.json.take(b'['))?;
         self.depth += 1;
         let mut items = Items { reader: self, shape, count: 0, is_closed: false };
         let value = visitor.visit_seq(&mut items)?;
@@ -31,7 +32,8 @@ impl<'a> Reader<'a> {
         shape: &'a Object,
         visitor: V,
     ) -> Read<V::Value> {
-        require(self.depth < MAX_DEPTH && shape.fields.len() <= u128::BITS as usize)?;
+        require(self.depth < MAX_DEPTH && shape.fields.len() <= u64::BITS as usize)?;
+        require(self.json.take(b'{'))?;
         self.depth += 1;
         let mut entries = Entries {
             params: std::mem::take(&mut self.params),
@@ -63,17 +65,16 @@ impl<'de> SeqAccess<'de> for Items<'_, '_> {
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
         let Self { reader, shape, count: index, .. } = self;
-        let next = if *index == 0 { reader.jiter.known_array() } else { reader.jiter.array_step() };
-        let Some(peek) = next? else {
-            require(!self.is_closed && shape.length.contains(index))?;
+        require(!self.is_closed)?;
+        if !reader.json.next_member(*index == 0, b']')? {
             self.is_closed = true;
-            return Ok(None);
-        };
+            return require(shape.length.contains(index)).map(|()| None);
+        }
         require(*index < *shape.length.end())?;
         reader.tags.step(reader.depth, |step| step.as_index() == Some(*index));
         let shape = shape.item(*index);
         *index += 1;
-        seed.deserialize(Value { reader, shape, peek }).map(Some)
+        seed.deserialize(Value { reader, shape }).map(Some)
     }
 }
 
@@ -90,90 +91,103 @@ struct Entries<'r, 'a> {
 
 /// Which of an object's fields have come.
 struct Fields {
-    seen: u128,
+    seen: u64,
     required_left: usize,
-    /// Clients mostly send fields in their declared order, which spares a hash.
+    /// Clients mostly send fields in their declared order, which spares reading the key.
     expected: usize,
 }
 
 impl Fields {
-    /// Notes a key. A repeated field is declined.
-    #[inline]
-    fn note(&mut self, shape: &Object, key: &str) -> Read<OtherKeys> {
-        let (index, field) = match shape.fields.get_index(self.expected) {
-            Some((name, field)) if name == key => (self.expected, field),
-            _ => match shape.fields.get_full(key) {
-                Some((index, _, field)) => (index, field),
-                None => return Ok(shape.other(key)),
-            },
-        };
+    /// Notes the field at `index`, and gives its shape. A repeated field is declined.
+    #[inline(always)]
+    fn note(&mut self, index: usize, field: &Field) -> Read<ShapeId> {
         require(self.seen & 1 << index == 0)?;
         self.seen |= 1 << index;
         self.required_left -= usize::from(field.required);
         self.expected = index + 1;
-        Ok(OtherKeys::Kept(field.shape))
+        Ok(field.shape)
     }
 }
 
 impl<'de> MapAccess<'de> for Entries<'_, '_> {
     type Error = Declined;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
-        if let Some(((name, value), rest)) = self.params.split_first() {
-            // Only for a field does a key of the same name in the body get noticed.
-            let field = self.shape.fields.get(*name).ok_or(Declined)?;
-            self.fields.note(self.shape, name)?;
-            (self.params, self.next) = (rest, Some((field.shape, Some(value))));
-            return seed.deserialize(Key::new(name)).map(Some);
-        }
-        let Reader { jiter, tags, depth, .. } = &mut *self.reader;
-        let was_open = std::mem::replace(&mut self.is_open, true);
-        let Some(key) = (if was_open { jiter.next_key() } else { jiter.known_object() })? else {
-            require(!self.is_closed && self.fields.required_left == 0)?;
-            self.is_closed = true;
+        let other;
+        let key = if !self.params.is_empty() {
+            self.next_param()?
+        } else if !self.next_member()? {
             return Ok(None);
+        } else if let Some(name) = self.expected_field()? {
+            name
+        } else {
+            other = self.any_key()?;
+            let Some(key) = &other else { return Ok(None) };
+            key
         };
-        match self.fields.note(self.shape, key)? {
-            OtherKeys::Kept(shape) => {
-                tags.step(*depth, |step| step.as_text() == Some(key));
-                self.next = Some((shape, None));
-                seed.deserialize(Key::new(key)).map(Some)
-            }
-            OtherKeys::Refused => Err(Declined),
-            OtherKeys::Ignored => self.after_ignored(seed),
-        }
+        self.reader.tags.step(self.reader.depth, |step| step.as_text() == Some(key));
+        seed.deserialize(Key::new(key)).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<S::Value> {
-        let reader = &mut *self.reader;
         match self.next.take().ok_or(Declined)? {
-            (shape, None) => {
-                let peek = reader.jiter.peek()?;
-                seed.deserialize(Value { reader, shape, peek })
-            }
-            (shape, Some(param)) => param_value(reader, shape, param, seed),
+            (shape, None) => seed.deserialize(Value { reader: self.reader, shape }),
+            (shape, Some(param)) => param_value(self.reader, shape, param, seed),
         }
     }
 }
 
-impl Entries<'_, '_> {
-    /// Skips an ignored key's value and any ignored entries after it, then reads the next key.
+impl<'a> Entries<'_, 'a> {
     #[inline(never)]
-    fn after_ignored<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
+    fn next_param(&mut self) -> Read<&'a str> {
+        let ((name, value), rest) = self.params.split_first().ok_or(Declined)?;
+        // Only for a field does a key of the same name in the body get noticed.
+        let (index, _, field) = self.shape.fields.get_full(*name).ok_or(Declined)?;
+        (self.params, self.next) = (rest, Some((self.fields.note(index, field)?, Some(value))));
+        Ok(name)
+    }
+
+    #[inline(always)]
+    fn next_member(&mut self) -> Read<bool> {
+        require(!self.is_closed)?;
+        let is_first = !std::mem::replace(&mut self.is_open, true);
+        self.is_closed = !self.reader.json.next_member(is_first, b'}')?;
+        require(!self.is_closed || self.fields.required_left == 0).map(|()| !self.is_closed)
+    }
+
+    #[inline(always)]
+    fn expected_field(&mut self) -> Read<Option<&'a str>> {
+        let index = self.fields.expected;
+        let Some((name, field)) = self.shape.fields.get_index(index) else { return Ok(None) };
+        if !field.spelling.is_some_and(|spelling| self.reader.json.take_key(spelling)) {
+            return Ok(None);
+        }
+        self.next = Some((self.fields.note(index, field)?, None));
+        Ok(Some(name))
+    }
+
+    /// The next key that is not ignored, or `None` at the end of the object.
+    #[inline(never)]
+    fn any_key(&mut self) -> Read<Option<Cow<'a, str>>> {
         loop {
-            let peek: Peek = self.reader.jiter.peek()?;
-            self.reader.node(peek)?;
-            let mut ahead = self.reader.jiter.clone();
-            let is_ignored = ahead.next_key()?.is_some_and(|key| {
-                !self.shape.fields.contains_key(key)
-                    && matches!(self.shape.other(key), OtherKeys::Ignored)
-            });
-            if !is_ignored {
-                return self.next_key_seed(seed);
+            let key = self.reader.json.key()?;
+            let target = match self.shape.fields.get_full(&*key) {
+                Some((index, _, field)) => OtherKeys::Kept(self.fields.note(index, field)?),
+                None => self.shape.other(&key),
+            };
+            match target {
+                OtherKeys::Kept(shape) => {
+                    self.next = Some((shape, None));
+                    return Ok(Some(key));
+                }
+                OtherKeys::Refused => return Err(Declined),
+                OtherKeys::Ignored => drop(self.reader.node()?),
             }
-            self.reader.jiter = ahead;
+            if !self.next_member()? {
+                return Ok(None);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::wire::rpc::Tag;
 /// Follows an envelope's `meta` while the value is read.
 ///
 /// Clients list Dates and BigInts in the order of the text, so only the next entry needs
-/// watching. An entry of another kind or out of order is never met.
+/// watching. One that is out of order, or inside a value that is read as a tree, is never met.
 pub(super) struct Tags<'a> {
     entries: &'a [Node<'a>],
     /// How many leading steps of the reader's position are on the path of the next entry.
@@ -30,21 +30,20 @@ impl<'a> Tags<'a> {
         }
     }
 
-    /// Whether the next entry puts `tag` on the current value. If so, it is met.
-    pub(super) fn take(&mut self, tag: Tag, depth: usize) -> bool {
-        let Some((kind, path)) = self.next() else { return false };
-        let is_here = self.agreed == depth && path.len() == depth && Tag::of(kind) == Some(tag);
-        if is_here {
-            self.entries = &self.entries[1..];
-            let next = self.next().map_or(&[][..], |(_, path)| path);
-            let same = |(a, b): &(&Node<'_>, &Node<'_>)| match (a, b) {
-                (Node::Number(a), Node::Number(b)) => a == b,
-                (Node::Text(a), Node::Text(b)) => a == b,
-                _ => false,
-            };
-            self.agreed = path.iter().zip(next).take_while(same).count();
-        }
-        is_here
+    /// The tag that the next entry puts on the current value, if it does. It is then met.
+    pub(super) fn take(&mut self, depth: usize) -> Option<Tag> {
+        let (kind, path) =
+            self.next().filter(|(_, path)| path.len() == depth && self.agreed == depth)?;
+        let tag = Tag::of(kind)?;
+        self.entries = &self.entries[1..];
+        let next = self.next().map_or(&[][..], |(_, path)| path);
+        let same = |steps: &(&Node<'_>, &Node<'_>)| match steps {
+            (Node::Number(a), Node::Number(b)) => a == b,
+            (Node::Text(a), Node::Text(b)) => a == b,
+            _ => false,
+        };
+        self.agreed = path.iter().zip(next).take_while(same).count();
+        Some(tag)
     }
 
     #[inline]

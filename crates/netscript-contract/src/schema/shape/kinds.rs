@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::compile::Compiler;
-use super::{Field, File, Integer, Kind, List, Number, Object, OtherKeys, Shape, Text, Union};
+use super::{
+    Field, File, Integer, Kind, List, Number, Object, OtherKeys, Shape, Spelling, Text, Union,
+};
 use crate::schema::inspect::{integer_range, items, native_type, types};
 
 const JSON_TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
@@ -72,11 +74,13 @@ impl<'s> Compiler<'s> {
         let required = stated(facets, "required").flat_map(items).filter_map(Value::as_str);
         let required: Vec<_> = required.collect();
         let named = stated(facets, "properties").filter_map(Value::as_object).flatten();
-        let mut fields = IndexMap::new();
+        let mut fields = IndexMap::default();
         for name in named.map(|(name, _)| name.as_str()).chain(required.iter().copied()) {
             let shape =
                 self.all_of(stated(facets, "properties").filter_map(|all| all.get(name)))?;
-            fields.insert(name.to_owned(), Field { shape, required: required.contains(&name) });
+            let field =
+                Field { shape, required: required.contains(&name), spelling: Spelling::of(name) };
+            fields.insert(name.to_owned(), field);
         }
 
         let patterns = stated(facets, "patternProperties").filter_map(Value::as_object).flatten();

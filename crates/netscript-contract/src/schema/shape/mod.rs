@@ -3,6 +3,7 @@
 mod compile;
 mod kinds;
 mod rules;
+mod spelling;
 mod unions;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use std::ops::{Bound, Index, RangeInclusive};
 use indexmap::IndexMap;
 
 pub(crate) use rules::Rule;
+pub(crate) use spelling::Spelling;
 
 /// All the input shapes of a contract. They refer to each other by id, so they can be recursive.
 pub(crate) struct Shapes(Vec<Shape>);
@@ -92,7 +94,8 @@ pub(crate) struct List {
 }
 
 pub(crate) struct Object {
-    pub(crate) fields: IndexMap<String, Field>,
+    /// Requests cannot add keys to this map, so its hash need not resist them.
+    pub(crate) fields: IndexMap<String, Field, foldhash::fast::RandomState>,
     pub(crate) required_count: usize,
     /// Shapes for the keys that match a pattern, which is how integer keys are stated.
     pub(crate) patterns: Vec<(Rule, ShapeId)>,
@@ -103,6 +106,7 @@ pub(crate) struct Object {
 pub(crate) struct Field {
     pub(crate) shape: ShapeId,
     pub(crate) required: bool,
+    pub(crate) spelling: Option<Spelling>,
 }
 
 /// What becomes of a key that an object does not name.

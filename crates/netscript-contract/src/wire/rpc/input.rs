@@ -54,7 +54,7 @@ pub(in crate::wire) fn input<'a>(body: &'a Body<'_>) -> Result<Node<'a>, Error> 
             entry.split_first().ok_or_else(|| malformed("a `meta` entry is empty"))?;
         let place = follow(&mut value, path)?;
         if let Some(tag) = Tag::of(tag) {
-            let tagged = apply(tag, take(place));
+            let tagged = tag.apply(take(place));
             *place =
                 tagged.ok_or_else(|| malformed("a value does not have the form of its tag"))?;
         }
@@ -79,20 +79,25 @@ fn follow<'n, 'a>(root: &'n mut Node<'a>, path: &[Node<'_>]) -> Result<&'n mut N
     found.ok_or_else(|| malformed("a path in `meta` or `maps` leads nowhere"))
 }
 
-fn apply(tag: Tag, node: Node<'_>) -> Option<Node<'_>> {
-    Some(match (tag, node) {
-        (Tag::BigInt, Node::Text(text)) if is_digits(&text) => Node::BigInt(text),
-        (Tag::Date, Node::Text(text)) if text.parse::<Date>().is_ok() => Node::Date(text),
-        (Tag::Date, Node::Text(text)) if text.starts_with(['+', '-']) => {
-            Node::Invalid("must be a date in the years 0000 to 9999")
-        }
-        (Tag::Date, Node::Null) => Node::Invalid("must be a valid date"),
-        (Tag::Nan, Node::Null) => Node::Invalid("must not be NaN"),
-        (Tag::Undefined, Node::Null) => Node::Undefined,
-        (Tag::Url | Tag::RegExp, text @ Node::Text(_)) | (Tag::Set, text @ Node::List(_)) => text,
-        (Tag::Map, Node::List(pairs)) => map(pairs)?,
-        _ => return None,
-    })
+impl Tag {
+    /// The value that `node` stands for, unless it has the wrong form for this tag.
+    pub(crate) fn apply(self, node: Node<'_>) -> Option<Node<'_>> {
+        Some(match (self, node) {
+            (Tag::BigInt, Node::Text(text)) if is_digits(&text) => Node::BigInt(text),
+            (Tag::Date, Node::Text(text)) if text.parse::<Date>().is_ok() => Node::Date(text),
+            (Tag::Date, Node::Text(text)) if text.starts_with(['+', '-']) => {
+                Node::Invalid("must be a date in the years 0000 to 9999")
+            }
+            (Tag::Date, Node::Null) => Node::Invalid("must be a valid date"),
+            (Tag::Nan, Node::Null) => Node::Invalid("must not be NaN"),
+            (Tag::Undefined, Node::Null) => Node::Undefined,
+            (Tag::Url | Tag::RegExp, text @ Node::Text(_)) | (Tag::Set, text @ Node::List(_)) => {
+                text
+            }
+            (Tag::Map, Node::List(pairs)) => map(pairs)?,
+            _ => return None,
+        })
+    }
 }
 
 fn map(pairs: Vec<Node<'_>>) -> Option<Node<'_>> {

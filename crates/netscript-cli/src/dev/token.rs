@@ -1,0 +1,110 @@
+//! The development token.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+use std::{fs, io, thread};
+
+use anyhow::Result;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+use super::Environment;
+use crate::diff::Document;
+use crate::secret;
+use crate::text::{self, BYTE_ORDER_MARK, printable, warn};
+
+pub(super) const ISSUER: &str = "netscript-dev";
+pub(super) const AUDIENCE: &str = "netscript-dev";
+
+const LIFETIME_DAYS: u64 = 7;
+const OPENAPI_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub(crate) struct TokenOptions {
+    /// The subject of the development token.
+    #[arg(long, default_value = "developer", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    subject: String,
+    /// A scope of the token; repeat it for more [default: all that the contracts require]
+    #[arg(long = "scope", value_name = "SCOPE")]
+    scopes: Vec<String>,
+    /// A role of the token; repeat it for more [default: all that the contracts require]
+    #[arg(long = "role", value_name = "ROLE")]
+    roles: Vec<String>,
+}
+
+impl TokenOptions {
+    /// Signs and saves a token, and gives what there is to say about it.
+    pub(super) fn issue(
+        self,
+        environment: &Environment,
+        services: impl Iterator<Item = Command>,
+    ) -> Result<String> {
+        let (mut scopes, mut roles) = (BTreeSet::new(), BTreeSet::new());
+        for document in services.filter_map(openapi) {
+            for access in document.access() {
+                scopes.extend(access.scopes.iter().cloned());
+                roles.extend(access.roles.iter().cloned());
+            }
+        }
+        let or_all =
+            |given: Vec<String>, all| if given.is_empty() { Vec::from_iter(all) } else { given };
+        let (scopes, roles) = (or_all(self.scopes, scopes), or_all(self.roles, roles));
+
+        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+        let claims = json!({
+            "iss": ISSUER,
+            "aud": AUDIENCE,
+            "sub": self.subject,
+            "scope": scopes.join(" "),
+            "roles": roles,
+            "iat": now,
+            "exp": now + LIFETIME_DAYS * 24 * 60 * 60,
+        });
+        let key = text::read(&environment.jwt_secret)?;
+        let token = sign(&claims, key.trim_start_matches(BYTE_ORDER_MARK).trim())?;
+        // Only a new file is sure to be private. If the old one stays, writing says so.
+        let _ = fs::remove_file(&environment.token_file);
+        secret::write_private(&environment.token_file, &token)?;
+        Ok(format!(
+            "A token for {}, with the scopes {scopes:?} and the roles {roles:?}.\n\
+             It lasts {LIFETIME_DAYS} days, and is also in .netscript/token.\n\n  \
+             Authorization: Bearer {token}",
+            printable(&self.subject)
+        ))
+    }
+}
+
+fn sign(claims: &Value, key: &str) -> Result<String> {
+    let parts = [&json!({ "alg": "HS256", "typ": "JWT" }), claims];
+    let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let signature = Hmac::<Sha256>::new_from_slice(key.as_bytes())?.chain_update(&message);
+    Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature.finalize().into_bytes())))
+}
+
+fn openapi(mut service: Command) -> Option<Document> {
+    let document = printed_by(service.arg("--openapi")).and_then(|text| Document::parse(&text));
+    let complain = |_: &_| {
+        let program = service.get_program().display();
+        warn(format_args!(
+            "`{program} --openapi` gave no document; pass its scopes and roles with --scope and --role"
+        ));
+    };
+    document.inspect_err(complain).ok()
+}
+
+/// A program that has lost its `--openapi` serves instead, so the wait has an end.
+fn printed_by(command: &mut Command) -> Result<String> {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let (sender, receiver) = mpsc::channel();
+    let stdout = child.stdout.take();
+    thread::spawn(move || stdout.map(|stdout| sender.send(io::read_to_string(stdout))));
+    let printed = receiver.recv_timeout(OPENAPI_TIMEOUT);
+    child.kill()?;
+    child.wait()?;
+    Ok(printed??)
+}

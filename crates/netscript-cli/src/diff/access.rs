@@ -1,0 +1,81 @@
+//! Who may call a procedure.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Harm::{BreaksCallers, WeakensAccess};
+use super::{Finding, entries, items};
+
+pub(crate) struct Access {
+    credential: Credential,
+    is_internal: bool,
+    pub(crate) scopes: BTreeSet<String>,
+    pub(crate) roles: BTreeSet<String>,
+}
+
+/// In order of strictness. Where the contract is silent, the service's own guards decide.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Credential {
+    NotNeeded,
+    Undeclared,
+    Required,
+}
+
+impl Access {
+    pub(super) fn of(operation: &Value) -> Self {
+        let is_internal = operation["x-netscript-audience"] == "internal";
+        let ways = items(&operation["security"]);
+        let credential = match operation.get("security") {
+            _ if is_internal => Credential::Required,
+            None => Credential::Undeclared,
+            Some(_) if ways.is_empty() || ways.iter().any(|way| entries(way).count() == 0) => {
+                Credential::NotNeeded
+            }
+            Some(_) => Credential::Required,
+        };
+        let text = |name: &Value| name.as_str().map(str::to_owned);
+        let scopes = ways.iter().flat_map(entries).flat_map(|(_, scopes)| items(scopes));
+        Self {
+            credential,
+            is_internal,
+            scopes: scopes.filter_map(text).collect(),
+            roles: items(&operation["x-netscript-roles"]).iter().filter_map(text).collect(),
+        }
+    }
+
+    pub(super) fn changes_to(&self, new: &Self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if self.credential != new.credential {
+            let harm = if new.credential < self.credential { WeakensAccess } else { BreaksCallers };
+            let (from, to) = (self.credential.describe(), new.credential.describe());
+            findings.push((harm, format!("authentication was {from}, and is now {to}")));
+        }
+        match (self.is_internal, new.is_internal) {
+            (true, false) => {
+                findings.push((WeakensAccess, "the audience is no longer internal".into()))
+            }
+            (false, true) => findings.push((BreaksCallers, "the audience is now internal".into())),
+            _ => {}
+        }
+        for (kind, old, new) in
+            [("scope", &self.scopes, &new.scopes), ("role", &self.roles, &new.roles)]
+        {
+            let dropped =
+                |name| (WeakensAccess, format!("the {kind} `{name}` is no longer required"));
+            let added = |name| (BreaksCallers, format!("the {kind} `{name}` is now required"));
+            findings.extend(old.difference(new).map(dropped).chain(new.difference(old).map(added)));
+        }
+        findings
+    }
+}
+
+impl Credential {
+    const fn describe(self) -> &'static str {
+        match self {
+            Self::NotNeeded => "not needed",
+            Self::Undeclared => "undeclared",
+            Self::Required => "required",
+        }
+    }
+}

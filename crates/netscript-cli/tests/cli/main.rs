@@ -1,0 +1,10 @@
+//! The command, run as a user runs it. `scripts/check-cli` also compiles what it generates.
+
+mod auth;
+#[cfg(unix)]
+mod dev;
+mod diff;
+mod new;
+mod secret;
+mod service;
+mod support;

@@ -111,7 +111,6 @@ fn streams_are_output() {
 }
 
 #[test]
-#[expect(dead_code, reason = "the errors are only declared")]
 fn a_declared_error_keeps_its_code_status_and_data() {
     #[derive(ProcedureError)]
     enum Old {

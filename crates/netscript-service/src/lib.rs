@@ -18,28 +18,37 @@ pub mod client;
 #[cfg(feature = "commands")]
 pub mod commands;
 mod cors;
+mod database;
 mod docs;
 mod env;
 pub mod handlers;
 mod health;
+pub mod kv;
 mod lifecycle;
 mod listener;
 pub mod logging;
+#[cfg(any(feature = "client", feature = "jwt"))]
+mod outbound;
 mod pipeline;
 pub mod rate_limit;
 mod responses;
 mod routing;
 pub mod rpc_path;
+pub mod runtime_host;
+mod telemetry;
 mod unwind;
 
 pub use app::ServiceApp;
 pub use body_limit::BodyLimitLayer;
 pub use builder::{ServiceBuilder, ServiceConfig, ServiceOptions, create_service, define_service};
 pub use cors::Cors;
+pub use database::Database;
 pub use docs::{DocsOptions, Theme};
 pub use health::{Health, HealthCheck, HealthOptions};
 pub use lifecycle::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
-pub use listener::RunningService;
+#[cfg(feature = "tls")]
+pub use listener::Tls;
+pub use listener::{RunningService, Transport};
 pub use netscript_contract::{
     Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
     DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,

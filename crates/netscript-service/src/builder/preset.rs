@@ -1,11 +1,16 @@
 //! The fully configured service.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::{ServiceBuilder, ServiceConfig, Step, create_service};
 use crate::auth::AuthPolicy;
+use crate::database::{self, Client};
 use crate::logging::LoggerOptions;
-use crate::{Cors, DocsOptions, HealthOptions, Middleware, OpenApiOptions, Router, RpcOptions};
+use crate::{
+    Cors, Database, DocsOptions, HealthCheck, HealthOptions, Middleware, OpenApiOptions, Router,
+    RpcOptions,
+};
 
 /// A service with CORS, logging, health, service info, guards, RPC, REST, OpenAPI and docs.
 ///
@@ -20,16 +25,40 @@ use crate::{Cors, DocsOptions, HealthOptions, Middleware, OpenApiOptions, Router
 /// # Ok(()) }
 /// ```
 pub fn define_service(router: Router, options: ServiceOptions) -> ServiceBuilder {
-    let ServiceOptions { config, auth, cors, logger, layers, openapi, docs, rpc, health } = options;
+    let ServiceOptions {
+        config,
+        auth,
+        cors,
+        logger,
+        layers,
+        openapi,
+        docs,
+        rpc,
+        health,
+        databases,
+    } = options;
     let mut service =
         create_service(router, config).with_auth(auth).with_cors(cors).with_logger_options(logger);
     service.steps.extend(layers);
-    service
+    with_checked_database(service, &databases)
         .with_openapi_options(openapi)
         .with_docs_options(docs)
         .with_rpc_options(rpc)
         .with_service_info()
         .with_health_options(health)
+}
+
+fn with_checked_database(service: ServiceBuilder, clients: &[Client]) -> ServiceBuilder {
+    let provider = database::provider();
+    let Some(client) = Client::choose(clients, provider.as_deref()) else { return service };
+    let (starting, stopping) = (client.clone(), client.clone());
+    service
+        .with_dependency(HealthCheck::database(client.clone()).named(client.check_name()))
+        .on_startup(async move || {
+            database::verify(&starting, provider.as_deref()).await;
+            Ok(())
+        })
+        .on_shutdown(async move |_| stopping.disconnect().await)
 }
 
 /// The options of the parts that [`define_service`] adds. The rest are set on its builder.
@@ -44,6 +73,7 @@ pub struct ServiceOptions {
     docs: DocsOptions,
     rpc: RpcOptions,
     health: HealthOptions,
+    databases: Vec<Client>,
 }
 
 impl ServiceOptions {
@@ -59,6 +89,7 @@ impl ServiceOptions {
             docs: DocsOptions::new(),
             rpc: RpcOptions::new(),
             health: HealthOptions::new(),
+            databases: Vec::new(),
         }
     }
 
@@ -101,6 +132,18 @@ impl ServiceOptions {
     /// Configures the health routes.
     pub fn health(self, health: HealthOptions) -> Self {
         Self { health, ..self }
+    }
+
+    /// Checks this client at start-up and in the health routes, and disconnects it at shutdown.
+    pub fn database(self, database: impl Database) -> Self {
+        Self { databases: vec![Client { key: None, database: Arc::new(database) }], ..self }
+    }
+
+    /// Adds one of several clients. Only one is treated as by [`database`](Self::database): that
+    /// whose key is the provider in `DB_PROVIDER` or `DATABASE_PROVIDER`, or else the first.
+    pub fn named_database(mut self, key: impl Into<String>, database: impl Database) -> Self {
+        self.databases.push(Client { key: Some(key.into()), database: Arc::new(database) });
+        self
     }
 }
 

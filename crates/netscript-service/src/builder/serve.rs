@@ -28,6 +28,14 @@ impl ServiceBuilder {
         self
     }
 
+    /// Serves HTTPS with this certificate, instead of the one that `NETSCRIPT_TLS_CERT_FILE` and
+    /// `NETSCRIPT_TLS_KEY_FILE` name. With neither, the service speaks plain HTTP.
+    #[cfg(feature = "tls")]
+    pub fn tls(mut self, tls: crate::Tls) -> Self {
+        self.listen.tls = Some(tls);
+        self
+    }
+
     /// Whether SIGINT and SIGTERM start shutdown. They do by default.
     pub const fn handle_signals(mut self, handle_signals: bool) -> Self {
         self.listen.handle_signals = handle_signals;
@@ -46,7 +54,8 @@ impl ServiceBuilder {
         self
     }
 
-    /// Replaces the 30 s in which a connection must deliver its next request head.
+    /// Replaces the 30 s in which a connection must finish its TLS handshake, or deliver its next
+    /// request head.
     pub fn header_read_timeout(mut self, timeout: Duration) -> Self {
         self.listen.header_read_timeout = self.positive("header_read_timeout", timeout);
         self

@@ -4,7 +4,7 @@ use super::{ServiceBuilder, Step};
 use crate::auth::{AuthPolicy, Authenticator, Authorizer};
 use crate::logging::LoggerOptions;
 use crate::rate_limit::RateLimit;
-use crate::{Cors, HealthCheck, HealthOptions, Middleware};
+use crate::{Cors, Database, HealthCheck, HealthOptions, Middleware};
 
 impl ServiceBuilder {
     fn step(mut self, step: Step) -> Self {
@@ -59,6 +59,15 @@ impl ServiceBuilder {
     pub fn with_readiness_check(mut self, check: HealthCheck) -> Self {
         self.readiness_checks.push(check);
         self
+    }
+
+    /// Adds the check `database` to `/health` and `/health/ready`. Handlers keep their own clone of the client.
+    pub fn with_database(self, database: impl Database) -> Self {
+        self.with_dependency(HealthCheck::database(database))
+    }
+
+    pub(super) fn with_dependency(self, check: HealthCheck) -> Self {
+        self.with_health_check(check.clone()).with_readiness_check(check)
     }
 
     /// Answers `GET /` here with the service's name, version and endpoints.

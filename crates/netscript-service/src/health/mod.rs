@@ -1,6 +1,7 @@
 //! Health, liveness and readiness.
 
 mod check;
+mod prebuilt;
 
 use std::time::{Duration, Instant};
 

@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 pub use report::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
 
 use crate::unwind::{caught, describe};
-use crate::{BoxError, logging};
+use crate::{BoxError, logging, telemetry};
 
 /// How many writes may run on without a client before new ones are refused.
 const MAX_DETACHED: usize = 10_000;
@@ -159,7 +159,10 @@ impl Lifecycle {
 
         let report = ShutdownReport { reason, timed_out, hooks };
         report.log(&self.service);
-        let _ = tokio::task::spawn_blocking(logging::flush).await;
+        // In this order, since a failed export is logged.
+        for flush in [telemetry::flush, logging::flush] {
+            let _ = tokio::task::spawn_blocking(flush).await;
+        }
         report
     }
 

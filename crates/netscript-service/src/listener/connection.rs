@@ -3,71 +3,102 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use http_body::Body as _;
-use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
-use super::ListenOptions;
+#[cfg(feature = "tls")]
+use super::Tls;
 use super::socket::Socket;
+use super::transport::tls_files_from_env;
+use super::{ListenOptions, Transport};
 use crate::{ConfigError, ServiceApp};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
-const MAX_HEAD_BYTES: usize = 128 << 10;
+pub(super) const MAX_HEAD_BYTES: usize = 128 << 10;
 
 /// How long an idle connection outlasts the start of shutdown, in case a request is on its way.
-const IDLE_GRACE: Duration = Duration::from_millis(100);
+pub(super) const IDLE_GRACE: Duration = Duration::from_millis(100);
 
 /// How to serve each connection.
 pub(super) struct Connections {
     pub(super) app: ServiceApp,
-    http: http1::Builder,
-    write_timeout: Duration,
+    pub(super) header_read_timeout: Duration,
+    pub(super) write_timeout: Duration,
+    #[cfg(feature = "tls")]
+    tls: Option<Tls>,
 }
 
 impl Connections {
     pub(super) fn new(app: ServiceApp, options: &ListenOptions) -> Result<Self, ConfigError> {
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(options.header_read_timeout)
-            .max_header_size(MAX_HEAD_BYTES);
-        Ok(Self { app, http, write_timeout: options.write_timeout })
+        #[cfg(not(feature = "tls"))]
+        tls_files_from_env()?;
+        Ok(Self {
+            app,
+            header_read_timeout: options.header_read_timeout,
+            write_timeout: options.write_timeout,
+            #[cfg(feature = "tls")]
+            tls: match &options.tls {
+                Some(tls) => Some(tls.clone()),
+                None => tls_files_from_env()?
+                    .map(|(chain, key)| Tls::from_files(chain, key))
+                    .transpose()?,
+            },
+        })
+    }
+
+    pub(super) const fn transport(&self) -> Transport {
+        #[cfg(feature = "tls")]
+        if self.tls.is_some() {
+            return Transport::Tls;
+        }
+        Transport::Tcp
     }
 
     pub(super) fn spawn(self: &Arc<Self>, stream: TcpStream, peer: SocketAddr) {
         // It fails only if the peer has gone already, which the first read will show.
         let _ = stream.set_nodelay(true);
-        let socket = Socket::new(stream, self.write_timeout);
-        self.app.lifecycle().spawn_connection(Arc::clone(self).serve(socket, peer));
+        let (socket, lifecycle) = (Socket::new(stream, self.write_timeout), self.app.lifecycle());
+        #[cfg(feature = "tls")]
+        if let Some(tls) = self.tls.clone() {
+            return lifecycle.spawn_connection(Arc::clone(self).serve_tls(tls, socket, peer));
+        }
+        lifecycle.spawn_connection(Arc::clone(self).serve_http1(socket, peer));
     }
 
-    async fn serve(self: Arc<Self>, socket: Socket, peer: SocketAddr) {
-        let app = self.app.with_peer(peer);
-        let service = service_fn(move |request: http::Request<Incoming>| {
-            app.handle(
-                request
-                    .map(|body| if body.is_end_stream() { Body::empty() } else { Body::new(body) }),
-            )
-        });
-        let mut connection =
-            pin!(self.http.serve_connection(TokioIo::new(socket), service).with_upgrades());
-        let stopping = async {
-            self.app.lifecycle().stopping().await;
-            tokio::time::sleep(IDLE_GRACE).await;
-        };
-        let outcome = tokio::select! {
+    /// Resolves `grace` after shutdown has begun.
+    pub(super) async fn stopping_for(&self, grace: Duration) {
+        self.app.lifecycle().stopping().await;
+        tokio::time::sleep(grace).await;
+    }
+
+    pub(super) async fn serve_http1(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: SocketAddr,
+    ) {
+        let (app, transport) = (self.app.with_peer(peer), self.transport());
+        let service = service_fn(move |request| app.handle(transport.receive(request)));
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.header_read_timeout)
+            .max_header_size(MAX_HEAD_BYTES)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut connection = pin!(connection.with_upgrades());
+        tokio::select! {
             biased;
-            outcome = connection.as_mut() => outcome,
-            () = stopping => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
-            }
-        };
-        if let Err(error) = outcome {
-            tracing::trace!(error = error.to_string(), "Connection ended");
+            outcome = connection.as_mut() => return log_end(outcome),
+            () = self.stopping_for(IDLE_GRACE) => {}
         }
+        connection.as_mut().graceful_shutdown();
+        log_end(connection.await);
+    }
+}
+
+pub(super) fn log_end(outcome: hyper::Result<()>) {
+    if let Err(error) = outcome {
+        tracing::trace!(error = error.to_string(), "Connection ended");
     }
 }

@@ -5,6 +5,9 @@ mod connection;
 mod signals;
 mod socket;
 mod stall;
+#[cfg(feature = "tls")]
+mod tls;
+mod transport;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,12 +17,17 @@ use futures_util::future::BoxFuture;
 
 use connection::Connections;
 pub(crate) use stall::Stall;
+#[cfg(feature = "tls")]
+pub use tls::Tls;
+pub use transport::Transport;
 
 use crate::{ServiceApp, ShutdownReason, ShutdownReport, StartError, UncleanShutdown, logging};
 
 pub(crate) struct ListenOptions {
     pub(crate) hostname: String,
     pub(crate) port: u16,
+    #[cfg(feature = "tls")]
+    pub(crate) tls: Option<Tls>,
     pub(crate) handle_signals: bool,
     pub(crate) shutdown_trigger: Option<BoxFuture<'static, ()>>,
     pub(crate) header_read_timeout: Duration,
@@ -32,6 +40,8 @@ impl Default for ListenOptions {
         Self {
             hostname: "0.0.0.0".into(),
             port: 3000,
+            #[cfg(feature = "tls")]
+            tls: None,
             handle_signals: true,
             shutdown_trigger: None,
             header_read_timeout: Duration::from_secs(30),
@@ -45,11 +55,12 @@ impl Default for ListenOptions {
 pub struct RunningService {
     app: ServiceApp,
     address: SocketAddr,
+    transport: Transport,
 }
 
 impl RunningService {
     pub(crate) async fn start(app: ServiceApp, options: ListenOptions) -> Result<Self, StartError> {
-        logging::init()?;
+        logging::init_for(Some(&app.lifecycle().service))?;
         let connections = Connections::new(app.clone(), &options)?;
         let lifecycle = Arc::clone(app.lifecycle());
         lifecycle.start().await?;
@@ -67,7 +78,7 @@ impl RunningService {
                 return Err(lifecycle.abandon_start(StartError::Listen { address, cause }).await);
             }
         };
-        let running = Self { app, address };
+        let running = Self { app, address, transport: connections.transport() };
         let origin = running.origin();
         tracing::info!(
             service = lifecycle.service,
@@ -101,11 +112,17 @@ impl RunningService {
         self.address
     }
 
+    /// Whether it listens with TLS.
+    pub const fn transport(&self) -> Transport {
+        self.transport
+    }
+
     /// A URL that reaches the service from this machine, such as `http://127.0.0.1:3000`.
     pub fn origin(&self) -> String {
+        let scheme = self.transport.scheme();
         match self.address.ip().is_unspecified() {
-            true => format!("http://localhost:{}", self.address.port()),
-            false => format!("http://{}", self.address),
+            true => format!("{scheme}://localhost:{}", self.address.port()),
+            false => format!("{scheme}://{}", self.address),
         }
     }
 

@@ -5,7 +5,7 @@
 
 mod json;
 mod procedure;
-mod redact;
+pub(crate) mod redact;
 mod request;
 mod sink;
 
@@ -13,6 +13,7 @@ use std::io::IsTerminal;
 
 use tracing::Subscriber;
 use tracing::level_filters::LevelFilter;
+use tracing::subscriber::set_global_default;
 use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
@@ -22,15 +23,21 @@ pub(crate) use procedure::ProcedureLog;
 pub use request::LoggerOptions;
 pub use sink::flush;
 
-use crate::{ConfigError, env};
+use crate::{ConfigError, env, telemetry};
 
 /// Below the info level, these libraries log headers or whole frames, credentials included.
-const LOUD_LIBRARIES: [&str; 6] = ["h2", "hyper", "hyper_util", "reqwest", "rustls", "async_nats"];
+const LOUD_LIBRARIES: [&str; 7] =
+    ["h2", "hyper", "hyper_util", "reqwest", "rustls", "async_nats", "opentelemetry"];
 
 /// Sends logs to standard output, unless a subscriber is already installed.
 ///
-/// The level is `NETSCRIPT_LOG_LEVEL`; else debug if `NETSCRIPT_DEBUG` is set; else info.
+/// The level is `NETSCRIPT_LOG_LEVEL`; else debug if `NETSCRIPT_DEBUG` is set; else info. With the
+/// feature `otel`, this also starts the export that the `OTEL_*` variables ask for.
 pub fn init() -> Result<(), ConfigError> {
+    init_for(None)
+}
+
+pub(crate) fn init_for(service: Option<&str>) -> Result<(), ConfigError> {
     let level = match env::var("NETSCRIPT_LOG_LEVEL").map(|level| level.to_lowercase()).as_deref() {
         None if is_debug() => LevelFilter::DEBUG,
         None => LevelFilter::INFO,
@@ -42,10 +49,13 @@ pub fn init() -> Result<(), ConfigError> {
     };
     let quieted = LOUD_LIBRARIES.map(|library| (library, level.min(LevelFilter::INFO)));
     let filter = Targets::new().with_default(level).with_targets(quieted);
+    let registry = tracing_subscriber::registry();
     // An error only means that the application has its own.
-    let _ = tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(layer()).with(filter),
-    );
+    let _ = match telemetry::layer(service)? {
+        // A filter for each layer costs more, but keeps the log's level from hiding spans.
+        Some(spans) => set_global_default(registry.with(spans).with(layer().with_filter(filter))),
+        None => set_global_default(registry.with(layer()).with(filter)),
+    };
     Ok(())
 }
 

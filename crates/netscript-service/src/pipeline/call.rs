@@ -8,6 +8,7 @@ use http::header::SET_COOKIE;
 use http::request::Parts;
 use http::{Extensions, HeaderMap, Method};
 use netscript_contract::wire::{Call, Payload, Protocol, RawInput, rpc};
+use tracing::Instrument;
 
 use super::{Exchange, Service, events};
 use crate::Response;
@@ -77,6 +78,7 @@ impl Service {
             self.routes.procedures.note_rpc_call(input.uri.path());
         }
         log.started(procedure, || input.preview(endpoint, &headers));
+        let trace = exchange.trace.call(procedure, || input.preview(endpoint, &headers));
         let call = Call {
             procedure: Arc::clone(procedure),
             headers,
@@ -85,7 +87,9 @@ impl Service {
             peer: exchange.peer,
             trace_context: self.trace_context,
         };
-        let (outcome, set_by_handler) = endpoint.call(call, extensions, input).await;
+        let (outcome, set_by_handler) =
+            endpoint.call(call, extensions, input).instrument(trace.span()).await;
+        trace.end(outcome.as_ref().err());
         match &outcome {
             Ok(_) => log.completed(procedure, started),
             Err(error) => log.failed(procedure, error, started),

@@ -8,6 +8,7 @@ use http::{Extensions, HeaderMap, HeaderName, HeaderValue};
 use super::detach::Write;
 use crate::auth::Admission;
 use crate::lifecycle::Lifecycle;
+use crate::telemetry::RequestTrace;
 
 /// The id in a request's log lines. Layers and raw routes find it in the request's extensions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +52,7 @@ pub(super) struct Exchange {
     pub(super) admission: Admission,
     /// `None` if the request cannot reach a handler that writes.
     pub(super) write: Option<Arc<Write>>,
+    pub(super) trace: RequestTrace,
 }
 
 impl Exchange {
@@ -65,6 +67,7 @@ impl Exchange {
             counted: 0,
             admission: Admission::default(),
             write: if_it_may_write.map(Write::new),
+            trace: RequestTrace::default(),
         }
     }
 

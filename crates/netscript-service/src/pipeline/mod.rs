@@ -37,6 +37,7 @@ use crate::logging::ProcedureLog;
 use crate::rate_limit::Limiter;
 use crate::responses::Refusal;
 use crate::routing::{Route, Routes};
+use crate::telemetry::{self, RequestTrace};
 use crate::unwind::caught;
 use crate::{Request, Response};
 
@@ -76,15 +77,19 @@ impl Segment {
     fn enter(
         self: &Arc<Self>,
         request: Request,
-        exchange: Exchange,
+        mut exchange: Exchange,
         is_first: bool,
     ) -> ResponseFuture {
         let (mut head, body) = request.into_parts();
         let route = self.service.routes.find(&mut head);
         let span = match is_first {
-            true => tracing::info_span!("request", requestId = exchange.request_id.as_str()),
+            true => telemetry::request_span(exchange.request_id.as_str()),
             false => Span::current(),
         };
+        if is_first {
+            exchange.trace =
+                RequestTrace::start(&span, &self.service, &route, &head, exchange.peer);
+        }
         let write = exchange.write.clone();
         let running = Arc::clone(self).run(head, body, route, exchange, is_first);
         ResponseFuture::new(Box::pin(running.instrument(span)), write)
@@ -121,6 +126,7 @@ impl Segment {
             stage.after(&route, &exchange, started, origin.as_ref(), &mut response);
         }
         if is_first {
+            exchange.trace.end(response.status());
             self.finish(&route, &mut response);
         } else {
             response.extensions_mut().insert(exchange);

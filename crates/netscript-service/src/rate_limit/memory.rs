@@ -1,13 +1,8 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use sha2::{Digest, Sha256};
-
 use super::{RateLimitDecision, RateLimitRequest, RateLimitStore};
 use crate::{BoxError, ConfigError};
-
-/// Longer keys are kept as digests, since clients can choose them.
-const MAX_PLAIN_KEY: usize = 64;
 
 /// Counters in this process. Each replica of a service counts on its own.
 #[derive(Debug)]
@@ -37,8 +32,7 @@ impl MemoryStore {
     }
 
     fn take(&self, request: RateLimitRequest<'_>) -> RateLimitDecision {
-        let digest = (request.key().len() > MAX_PLAIN_KEY).then(|| Sha256::digest(request.key()));
-        let key = digest.as_deref().unwrap_or(request.key().as_bytes());
+        let key = &*request.short_key();
         let (length_ms, reset_at) = (request.window_ms(), request.reset_at());
         let mut windows = self.windows.lock().unwrap_or_else(PoisonError::into_inner);
         // A request that read the clock just before the next window opened counts in that one.

@@ -11,9 +11,12 @@
 //! ```
 
 mod address;
+mod kv;
 mod layer;
 mod limiter;
 mod memory;
+#[cfg(feature = "redis")]
+mod redis;
 mod store;
 
 use std::fmt;
@@ -24,12 +27,15 @@ use futures_util::future::BoxFuture;
 use http::request::Parts;
 
 pub use address::{ProxyTrust, client_address};
+pub use kv::KvRateLimitStore;
 pub use layer::RateLimitLayer;
 pub(crate) use limiter::Limiter;
 pub use memory::MemoryStore;
 use store::DynStore;
 pub use store::{RateLimitDecision, RateLimitRequest, RateLimitStore};
 
+#[cfg(feature = "redis")]
+pub use self::redis::RedisStore;
 use crate::BoxError;
 
 type KeyFn = dyn Fn(&Parts) -> BoxFuture<'static, Result<String, BoxError>> + Send + Sync;

@@ -1,13 +1,17 @@
 //! The store port.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use sha2::{Digest, Sha256};
 
 use crate::{BoxError, ConfigError};
 
 /// Counters can be shared with TypeScript services, whose numbers end here.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+const MAX_PLAIN_KEY: usize = 64;
 
 /// Keeps the counters of a [`RateLimit`](super::RateLimit).
 pub trait RateLimitStore: Send + Sync + 'static {
@@ -90,6 +94,15 @@ impl<'a> RateLimitRequest<'a> {
     /// Whose counter it is.
     pub const fn key(&self) -> &'a str {
         self.key
+    }
+
+    /// The key or, since clients can choose a long one, its digest.
+    #[inline]
+    pub(super) fn short_key(&self) -> Cow<'a, [u8]> {
+        match self.key.len() > MAX_PLAIN_KEY {
+            true => Sha256::digest(self.key).to_vec().into(),
+            false => self.key.as_bytes().into(),
+        }
     }
 
     /// How many slots a window has.

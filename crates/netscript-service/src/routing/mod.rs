@@ -100,7 +100,7 @@ impl Routes {
     }
 
     /// The route's template, which unlike its path has few values.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "otel"), allow(dead_code))]
     pub(crate) fn template(&self, route: &Route) -> Option<String> {
         let path = route.uri.path();
         Some(match route.target {

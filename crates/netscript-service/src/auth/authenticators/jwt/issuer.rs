@@ -1,18 +1,15 @@
 //! Fetching an issuer's keys.
 
-use std::net::IpAddr;
-use std::time::Duration;
-
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::keys::Key;
+use crate::outbound::{client_for, is_loopback};
 use crate::unwind::describe;
 use crate::{BoxError, ConfigError};
 
-const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_BYTES: usize = 1 << 20;
 
 pub(super) struct Issuer {
@@ -50,12 +47,7 @@ impl Issuer {
                 allows_cleartext,
             )?,
         };
-        // A redirect could lead to cleartext, and a proxy's loopback is not ours.
-        let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none());
-        let client = if is_loopback(&url) { client.no_proxy() } else { client };
-        let client = client.user_agent("netscript-service").build().map_err(|error| {
-            ConfigError::new(format!("JWT keys cannot be fetched: {}", describe(&error)))
-        })?;
+        let client = client_for(&url)?;
         Ok(Self {
             name: name.into(),
             url,
@@ -107,9 +99,4 @@ fn secure_url(what: &str, text: &str, allows_cleartext: bool) -> Result<Url, Con
     Url::parse(text.trim()).ok().filter(is_secure).ok_or_else(|| {
         ConfigError::new(format!("{what} must be an https URL, or an http URL on loopback."))
     })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

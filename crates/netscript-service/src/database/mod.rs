@@ -1,0 +1,89 @@
+//! What a service needs to know of a database: whether it answers, and how to leave it.
+
+mod engine;
+mod startup;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+pub(crate) use engine::provider;
+pub(crate) use startup::verify;
+
+use crate::BoxError;
+
+/// A database client, for health and start-up checks. sqlx's SQLite and PostgreSQL pools are one.
+pub trait Database: Send + Sync + 'static {
+    /// Runs `SELECT 1`, or whatever else shows that queries work.
+    fn ping(&self) -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// Closes the connections.
+    fn disconnect(&self) -> impl Future<Output = Result<(), BoxError>> + Send;
+}
+
+macro_rules! sqlx_pool {
+    ($feature:literal, $pool:ident) => {
+        #[cfg(feature = $feature)]
+        impl Database for sqlx::$pool {
+            async fn ping(&self) -> Result<(), BoxError> {
+                sqlx::raw_sql("SELECT 1").execute(self).await?;
+                Ok(())
+            }
+
+            async fn disconnect(&self) -> Result<(), BoxError> {
+                self.close().await;
+                Ok(())
+            }
+        }
+    };
+}
+sqlx_pool!("sqlite", SqlitePool);
+sqlx_pool!("postgres", PgPool);
+
+/// [`Database`] as a trait object.
+pub(crate) trait DynDatabase: Send + Sync {
+    fn boxed_ping(&self) -> BoxFuture<'_, Result<(), BoxError>>;
+    fn boxed_disconnect(&self) -> BoxFuture<'_, Result<(), BoxError>>;
+}
+
+impl<D: Database> DynDatabase for D {
+    fn boxed_ping(&self) -> BoxFuture<'_, Result<(), BoxError>> {
+        Box::pin(self.ping())
+    }
+
+    fn boxed_disconnect(&self) -> BoxFuture<'_, Result<(), BoxError>> {
+        Box::pin(self.disconnect())
+    }
+}
+
+/// One of the clients that the preset was given.
+#[derive(Clone)]
+pub(crate) struct Client {
+    pub(crate) key: Option<String>,
+    pub(crate) database: Arc<dyn DynDatabase>,
+}
+
+impl Client {
+    /// The one whose key names the provider, or else the first.
+    pub(crate) fn choose<'a>(clients: &'a [Self], provider: Option<&str>) -> Option<&'a Self> {
+        let is_named = |client: &&Self| {
+            provider.is_some()
+                && client.key.as_deref().map(engine::canonical).as_deref() == provider
+        };
+        clients.iter().find(is_named).or(clients.first())
+    }
+
+    pub(crate) fn check_name(&self) -> String {
+        self.key.as_ref().map_or_else(|| "database".into(), |key| format!("database:{key}"))
+    }
+}
+
+impl Database for Client {
+    async fn ping(&self) -> Result<(), BoxError> {
+        self.database.boxed_ping().await
+    }
+
+    async fn disconnect(&self) -> Result<(), BoxError> {
+        self.database.boxed_disconnect().await
+    }
+}

@@ -1,0 +1,104 @@
+//! An HTTP/2 connection, with the deadlines that hyper keeps only for HTTP/1.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::TryFutureExt;
+use http::HeaderValue;
+use http::header::HOST;
+use hyper::body::Incoming;
+use hyper::server::conn::http2::Builder;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::sync::watch;
+use tokio_rustls::server::TlsStream;
+
+use super::stream::{self, Paced};
+use crate::listener::connection::{Connections, IDLE_GRACE, MAX_HEAD_BYTES, log_end};
+use crate::listener::socket::Socket;
+
+const MAX_STREAMS: u32 = 200;
+
+/// What a stream can still have to send when its task ends.
+const SEND_BUFFER_BYTES: usize = 64 << 10;
+
+/// How long a client without open streams has to acknowledge that the connection ends.
+const GOODBYE: Duration = Duration::from_secs(2);
+
+impl Connections {
+    pub(super) async fn serve_http2(self: Arc<Self>, stream: TlsStream<Socket>, peer: SocketAddr) {
+        let (app, transport) = (self.app.with_peer(peer), self.transport());
+        let service = service_fn(move |mut request: http::Request<Incoming>| {
+            // Handlers find the host in the same place in both protocols.
+            let host = request.uri().authority().map(|host| HeaderValue::from_str(host.as_str()));
+            if let Some(Ok(host)) = host {
+                request.headers_mut().insert(HOST, host);
+            }
+            app.handle(transport.receive(request)).map_ok(|response| response.map(Paced::new))
+        });
+        let streams = Streams { connections: Arc::clone(&self), open: watch::Sender::new(0) };
+        let mut builder = Builder::new(streams.clone());
+        builder
+            .max_concurrent_streams(MAX_STREAMS)
+            .max_header_list_size(MAX_HEAD_BYTES as u32)
+            .max_send_buf_size(SEND_BUFFER_BYTES);
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        // A stream opens only with a whole head, so this also ends one that trickles in.
+        tokio::select! {
+            biased;
+            outcome = connection.as_mut() => return log_end(outcome),
+            () = streams.none_for(self.header_read_timeout) => {}
+            () = self.stopping_for(IDLE_GRACE) => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        tokio::select! {
+            biased;
+            outcome = connection => log_end(outcome),
+            () = streams.none_for(GOODBYE) => {}
+        }
+    }
+}
+
+/// Runs each stream as a task that shutdown waits for, and counts them.
+#[derive(Clone)]
+struct Streams {
+    connections: Arc<Connections>,
+    open: watch::Sender<usize>,
+}
+
+impl Streams {
+    async fn none_for(&self, pause: Duration) {
+        let mut open = self.open.subscribe();
+        while open.wait_for(|count| *count == 0).await.is_ok()
+            && tokio::time::timeout(pause, open.changed()).await.is_ok()
+        {}
+    }
+}
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
+    fn execute(&self, work: F) {
+        let (open, patience) = (OpenStream::new(&self.open), self.connections.write_timeout);
+        self.connections.app.lifecycle().spawn_connection(async move {
+            stream::unless_stalled(work, patience).await;
+            drop(open);
+        });
+    }
+}
+
+/// Counts a stream until it is dropped, be that by a panic.
+struct OpenStream(watch::Sender<usize>);
+
+impl OpenStream {
+    fn new(open: &watch::Sender<usize>) -> Self {
+        open.send_modify(|count| *count += 1);
+        Self(open.clone())
+    }
+}
+
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}

@@ -1,0 +1,46 @@
+use axum::body::Body;
+use http_body::Body as _;
+use hyper::body::Incoming;
+
+use crate::{ConfigError, Request, env};
+
+const CERT_FILE: &str = "NETSCRIPT_TLS_CERT_FILE";
+const KEY_FILE: &str = "NETSCRIPT_TLS_KEY_FILE";
+
+/// What a service listens with. Requests that came over TLS have it in their extensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// Plain HTTP/1.1.
+    Tcp,
+    /// HTTPS, with HTTP/2 and HTTP/1.1.
+    Tls,
+}
+
+impl Transport {
+    /// `http` or `https`.
+    pub const fn scheme(self) -> &'static str {
+        match self {
+            Self::Tcp => "http",
+            Self::Tls => "https",
+        }
+    }
+
+    pub(super) fn receive(self, mut request: http::Request<Incoming>) -> Request {
+        if self == Self::Tls {
+            request.extensions_mut().insert(self);
+        }
+        request.map(|body| if body.is_end_stream() { Body::empty() } else { Body::new(body) })
+    }
+}
+
+/// The paths of the certificate and the key. Whoever sets either one must never get cleartext.
+pub(super) fn tls_files_from_env() -> Result<Option<(String, String)>, ConfigError> {
+    let problem = match (env::var(CERT_FILE), env::var(KEY_FILE)) {
+        (None, None) => return Ok(None),
+        _ if !cfg!(feature = "tls") => "need netscript-service's feature `tls`",
+        (Some(certificates), Some(key)) => return Ok(Some((certificates, key))),
+        _ => "must be set together",
+    };
+    Err(ConfigError::new(format!("{CERT_FILE} and {KEY_FILE} {problem}.")))
+}

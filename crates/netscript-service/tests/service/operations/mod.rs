@@ -1,1 +1,9 @@
-//! Tokens, stores, TLS, telemetry and the database check.
+//! Stores, checks and shutdown. What needs a process of its own is in the interop tests.
+
+mod health;
+#[cfg(feature = "jwt")]
+mod jwt;
+mod kv;
+mod runtime_host;
+#[cfg(feature = "otel")]
+mod telemetry;

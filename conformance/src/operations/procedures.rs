@@ -1,0 +1,40 @@
+use std::time::Duration;
+
+use netscript_service::prelude::*;
+use netscript_service::{Input, Output, tracing};
+use serde_json::Value;
+
+#[derive(Deserialize, JsonSchema)]
+struct Amount {
+    amount: u32,
+}
+
+fn open<I: Input, O: Output>(name: &str) -> Procedure<I, O> {
+    Procedure::new(name).access(Access::anonymous())
+}
+
+pub(super) fn router() -> Router {
+    let whoami =
+        Procedure::<(), Principal>::new("whoami").get("/whoami").access(Access::required());
+    Router::new()
+        .procedure(whoami, async |cx, ()| Ok(cx.principal()?.clone()))
+        .procedure(open("host").get("/host"), async |cx, ()| {
+            Ok(cx.header("host").map(str::to_owned))
+        })
+        .procedure(open("limited"), async |_, ()| Ok(true))
+        .procedure(open("limitedByKv"), async |_, ()| Ok(true))
+        .procedure(open("echo"), async |_, input: Value| Ok(input))
+        .procedure(open::<(), ()>("crash"), async |_, ()| Err(Error::internal("a hidden cause")))
+        .procedure(open("text").get("/text/{amount}"), async |_, Amount { amount }| {
+            Ok("x".repeat(amount as usize))
+        })
+        .procedure(open("slow").post("/slow/{amount}"), async |_, Amount { amount }| {
+            tracing::info!("Slow call started");
+            tokio::time::sleep(Duration::from_millis(amount.into())).await;
+            tracing::info!("Slow call finished");
+            Ok(true)
+        })
+        .procedure(open::<(), Events<u8>>("silence").get("/silence"), async |_, ()| {
+            Ok(Events::generate(async |_| std::future::pending().await))
+        })
+}

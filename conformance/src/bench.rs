@@ -1,5 +1,7 @@
 //! The benchmark's service: an ordinary program with every stage on.
 
+use std::io::{BufWriter, stdout};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use netscript_service::auth::StaticCredentials;
@@ -125,4 +127,11 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
     let quota =
         RateLimit::new(1_000_000_000, Duration::from_secs(1), MemoryStore::new()).routes(["/*"]);
     Ok(define_service(router, options).with_rate_limit(quota).with_body_limit(1 << 20))
+}
+
+/// The same service with the subscriber that the Rust peers use, in place of our own log output.
+pub(crate) fn under_a_stock_subscriber() -> Result<ServiceBuilder, BoxError> {
+    let writer = Mutex::new(BufWriter::with_capacity(64 << 10, stdout()));
+    tracing_subscriber::fmt().json().with_span_list(false).with_writer(writer).try_init()?;
+    service()
 }

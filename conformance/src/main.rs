@@ -6,6 +6,8 @@ mod guards;
 mod ledger;
 #[cfg(feature = "operations")]
 mod operations;
+#[cfg(feature = "timings")]
+mod timings;
 mod types;
 mod wire;
 
@@ -17,7 +19,8 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, guarded, overlay, limits, ledger, operations, bench";
+profiles: wire, types, guarded, overlay, limits, ledger, operations, bench, bench-stock
+   or: conformance-server --timings";
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -33,6 +36,8 @@ async fn main() -> ExitCode {
 
 async fn run(arguments: &[&str]) -> Result<(), BoxError> {
     match *arguments {
+        #[cfg(feature = "timings")]
+        ["--timings"] => timings::print().await?,
         [profile] => {
             let service = service(profile).await?.hostname("127.0.0.1").port_from_env(3000);
             service.await?.wait().await?;
@@ -59,6 +64,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
         #[cfg(feature = "operations")]
         "operations" => operations::service().await,
         "bench" => bench::service(),
+        "bench-stock" => bench::under_a_stock_subscriber(),
         _ => Err(USAGE.into()),
     }
 }

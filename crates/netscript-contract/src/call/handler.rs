@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::Response;
 
-use super::{Context, Endpoint, FromCall, Input, Output};
+use super::{Codec, Context, Endpoint, FromCall};
 use crate::Error;
 use crate::wire::{Payload, RawInput};
 
@@ -22,18 +22,18 @@ pub(super) trait Handler: Send + Sync {
     -> Outcome<'a>;
 }
 
-pub(super) struct Typed<State, Cx, I, F> {
+pub(super) struct Typed<State, Cx, I, O, F> {
     pub(super) state: Arc<State>,
     pub(super) handle: F,
-    pub(super) types: PhantomData<fn(Cx, I)>,
+    pub(super) codec: Codec<I, O>,
+    pub(super) context: PhantomData<fn(Cx)>,
 }
 
-impl<State, Cx, I, O, E, F, Fut> Handler for Typed<State, Cx, I, F>
+impl<State, Cx, I, O, E, F, Fut> Handler for Typed<State, Cx, I, O, F>
 where
     State: Send + Sync,
     Cx: FromCall<State>,
-    I: Input,
-    O: Output,
+    I: Send,
     F: Fn(Arc<State>, Context<Cx>, I) -> Fut + Send + Sync,
     Fut: Future<Output = Result<O, Error<E>>> + Send,
 {
@@ -41,9 +41,9 @@ where
         Box::pin(async move {
             let custom = Cx::from_call(&self.state, &cx).await?;
             let protocol = raw.protocol;
-            let input = raw.decode::<I>(endpoint, cx.headers())?;
+            let input = (self.codec.decode)(&raw, endpoint, cx.headers())?;
             let output = (self.handle)(Arc::clone(&self.state), cx.with(custom), input).await;
-            output.map_err(Error::cast)?.into_reply(endpoint, protocol)
+            (self.codec.reply)(output.map_err(Error::cast)?, endpoint, protocol)
         })
     }
 }

@@ -14,4 +14,5 @@ pub use endpoint::Endpoint;
 pub use handler::{Next, Reply};
 pub use principal::{Principal, Scheme};
 pub use router::Router;
+pub(crate) use signature::Codec;
 pub use signature::{Input, Output};

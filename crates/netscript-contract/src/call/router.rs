@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::handler::{Around, Handler, Typed};
-use super::{Context, FromCall, Input, Next, Output, Reply};
+use super::{Context, FromCall, Next, Reply};
 use crate::{ConfigError, Contract, Error, Procedure, ProcedureInfo};
 
 /// A [`Contract`] with a handler for each procedure.
@@ -33,7 +33,7 @@ impl Router {
     }
 
     /// Adds a procedure that needs no state.
-    pub fn procedure<I: Input, O: Output, E, Fut>(
+    pub fn procedure<I: Send + 'static, O: 'static, E, Fut>(
         self,
         procedure: Procedure<I, O, E>,
         handle: impl Fn(Context, I) -> Fut + Send + Sync + 'static,
@@ -45,7 +45,7 @@ impl Router {
     }
 
     /// Adds a procedure whose handler gets `state`, and a context built from it.
-    pub fn procedure_with<State, Cx, I: Input, O: Output, E, Fut>(
+    pub fn procedure_with<State, Cx, I: Send + 'static, O: 'static, E, Fut>(
         mut self,
         state: &Arc<State>,
         procedure: Procedure<I, O, E>,
@@ -56,11 +56,13 @@ impl Router {
         Cx: FromCall<State>,
         Fut: Future<Output = Result<O, Error<E>>> + Send,
     {
+        let codec = procedure.codec;
         self.contract = self.contract.procedure(procedure);
         self.handlers.push(Arc::new(Typed {
             state: Arc::clone(state),
             handle,
-            types: PhantomData,
+            codec,
+            context: PhantomData,
         }));
         self
     }

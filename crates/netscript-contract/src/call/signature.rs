@@ -1,6 +1,7 @@
 //! What can be a procedure's input and output.
 
 use futures_util::{StreamExt, future};
+use http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,7 +11,7 @@ use crate::contract::OutputTypes;
 use crate::encode::Encode;
 use crate::schema::{is_unit, optional_schema_source, schema_source};
 use crate::value::Step;
-use crate::wire::{Protocol, sse};
+use crate::wire::{Protocol, RawInput, sse};
 use crate::{Error, ErrorDeclaration, ErrorSet, Events};
 
 /// A procedure's input: any type with `Deserialize` and `JsonSchema`. `()` means none.
@@ -81,3 +82,26 @@ where
         Ok(Reply(sse::reply(endpoint, protocol, blocks.boxed())))
     }
 }
+
+/// How to read a procedure's input and write its output.
+///
+/// It is made where the procedure is declared. So a type that lacks a derive gets one error, and a
+/// contracts crate compiles this code once, instead of its service on every rebuild.
+pub(crate) struct Codec<I, O> {
+    pub(super) decode: fn(&RawInput, &Endpoint, &HeaderMap) -> Result<I, Error>,
+    pub(super) reply: fn(O, &Endpoint, Protocol) -> Result<Reply, Error>,
+}
+
+impl<I: Input, O: Output> Codec<I, O> {
+    pub(crate) fn new() -> Self {
+        Self { decode: RawInput::decode, reply: O::into_reply }
+    }
+}
+
+impl<I, O> Clone for Codec<I, O> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<I, O> Copy for Codec<I, O> {}

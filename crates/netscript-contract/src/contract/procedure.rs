@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use http::Method;
 
 use super::{Access, ProcedureInfo};
+use crate::call::Codec;
 use crate::error::CommandRefusal;
 use crate::schema::optional_schema_source;
 use crate::{ErrorSet, Input, Output, Undeclared};
@@ -23,12 +24,18 @@ use crate::{ErrorSet, Input, Output, Undeclared};
 #[must_use]
 pub struct Procedure<I = (), O = (), E = Undeclared> {
     pub(crate) info: ProcedureInfo,
-    types: PhantomData<fn(I, E) -> O>,
+    pub(crate) codec: Codec<I, O>,
+    errors: PhantomData<fn(E)>,
 }
 
-impl<I: Input, O: Output, E: ErrorSet> Procedure<I, O, E> {
+impl<I, O, E> Procedure<I, O, E> {
     /// A procedure served at `POST /<name>` until it is given a route. Dots in the name nest it.
-    pub fn new(name: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>) -> Self
+    where
+        I: Input,
+        O: Output,
+        E: ErrorSet,
+    {
         let mut errors = E::all();
         let mut stream_errors = O::errors();
         stream_errors.retain(|error| errors.iter().all(|known| known.code != error.code));
@@ -52,11 +59,9 @@ impl<I: Input, O: Output, E: ErrorSet> Procedure<I, O, E> {
             output: O::types(),
             errors,
         };
-        Self { info, types: PhantomData }
+        Self { info, codec: Codec::new(), errors: PhantomData }
     }
-}
 
-impl<I, O, E> Procedure<I, O, E> {
     /// Sets the REST method, and keeps the path.
     pub fn method(mut self, method: Method) -> Self {
         self.info.method = method;
@@ -170,7 +175,7 @@ impl<I, O, E> Procedure<I, O, E> {
 
 impl<I, O, E> Clone for Procedure<I, O, E> {
     fn clone(&self) -> Self {
-        Self { info: self.info.clone(), types: PhantomData }
+        Self { info: self.info.clone(), codec: self.codec, errors: PhantomData }
     }
 }
 

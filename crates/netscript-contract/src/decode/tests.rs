@@ -174,7 +174,8 @@ fn typos(seed: u64) -> impl Iterator<Item = String> {
     (0..6000).map(move |_| {
         let start = text.floor_char_boundary(rng.usize(..=text.len()));
         let end = text.ceil_char_boundary((start + rng.usize(..2)).min(text.len()));
-        let pieces = ["", " ", "\n", "\u{1}", ",", ":", "\"", "\\", "0", "-", ".", "e", "}", "]", "{", "["];
+        let pieces =
+            ["", " ", "\n", "\u{1}", ",", ":", "\"", "\\", "0", "-", ".", "e", "}", "]", "{", "["];
         [&text[..start], rng.choice(pieces).unwrap(), &text[end..]].concat()
     })
 }

@@ -59,7 +59,7 @@ fn a_key_in_a_detailed_input_is_listed_once() {
 #[test]
 fn reads_streams_and_clashing_codes_are_refused() {
     #[derive(ProcedureError)]
-    #[expect(dead_code, reason = "it is only declared")]
+    #[allow(dead_code, reason = "it is only declared")]
     enum Own {
         ServiceUnavailable,
     }

@@ -54,6 +54,12 @@ scenario('two replicas apply simultaneous duplicates once, and distinct keys all
   await committed(41);
 });
 
+scenario('a replay is the first answer byte for byte', async ({ app, account }) => {
+  const [key, change] = [unique(), { account, amount: 5, memo: { z: [{ b: 1, a: 2 }], '\ufb33': 3, '\u{1f600}': 4, a: 1e21 } }];
+  const [first, retry] = [await app.credit(key, change), await app.credit(key, change)];
+  assert.deepEqual([outcome(retry), retry.text], ['replayed', first.text]);
+});
+
 scenario('a client that hangs up leaves a command for its retry to replay', async ({ app, account, committed }) => {
   const [key, change, hangUp] = [unique(), { account, amount: 5 }, new AbortController()];
   const first = app.credit(key, { ...change, sleepMs: 500 }, { signal: hangUp.signal }).catch(() => {});

@@ -1,9 +1,16 @@
 //! Between a JSON tree and its text.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use super::limits::Budget;
 use super::{CodecError, JsonLimits, tree};
+
+/// RFC 8785 sorts by UTF-16 code unit, which is not the order of `str`.
+pub(super) fn key_order(a: &str, b: &str) -> Ordering {
+    a.encode_utf16().cmp(b.encode_utf16())
+}
 
 pub(super) fn write(value: &Value) -> Result<String, CodecError> {
     let mut text = Vec::with_capacity(128);
@@ -28,7 +35,7 @@ fn write_into(text: &mut Vec<u8>, value: &Value) -> serde_json::Result<()> {
         }
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
-            members.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
+            members.sort_by(|(a, _), (b, _)| key_order(a, b));
             text.push(b'{');
             for (index, (key, member)) in members.into_iter().enumerate() {
                 text.extend((index > 0).then_some(b','));

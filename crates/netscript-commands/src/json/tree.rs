@@ -4,6 +4,7 @@ use serde::ser::{self, Serialize};
 use serde_json::{Map, Value};
 
 use super::limits::Budget;
+use super::text::key_order;
 use super::{CodecError, JsonLimits};
 
 const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
@@ -244,12 +245,19 @@ impl<'a> Container<'a> {
         if let Some(value) = self.embedded {
             return Ok(value);
         }
-        let content = if as_array { self.items.into() } else { self.members.into() };
+        let content = if as_array { self.items.into() } else { in_key_order(self.members) };
         self.budget.close();
         let Some(variant) = self.variant else { return Ok(content) };
         self.budget.close();
         Ok(Value::from_iter([(variant, content)]))
     }
+}
+
+/// With `preserve_order`, a value must list its keys as its stored text will when that is parsed.
+fn in_key_order(members: Map<String, Value>) -> Value {
+    let mut members: Vec<_> = members.into_iter().collect();
+    members.sort_by(|(a, _), (b, _)| key_order(a, b));
+    members.into_iter().collect()
 }
 
 /// The text of a map key, which `serde_json` also lets be a number or a boolean.

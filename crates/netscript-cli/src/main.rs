@@ -84,7 +84,7 @@ enum AuthCommand {
     /// The guards accept the internal credential of the other services and users' JWTs, and enforce
     /// what the contract declares. A posture that you wrote stays as it is.
     Install {
-        /// Instead, ask the `session` procedure of this service about each bearer token.
+        /// Instead, ask this service's procedure `v1.auth.session` about each bearer token.
         #[arg(long, value_name = "NAME")]
         remote: Option<ServiceName>,
     },

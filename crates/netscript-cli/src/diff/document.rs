@@ -1,4 +1,4 @@
-//! What `diff` reads from an OpenAPI document.
+//! What is read from an OpenAPI document.
 
 use std::collections::BTreeMap;
 use std::path::Path;

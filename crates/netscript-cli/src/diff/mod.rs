@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 pub(crate) use document::Document;
 
@@ -62,11 +63,11 @@ fn compare(old: &Document, new: &Document) -> Result<Vec<String>> {
 }
 
 /// The items of a JSON array; none for anything else.
-fn items(list: &serde_json::Value) -> &[serde_json::Value] {
+fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The entries of a JSON object; none for anything else.
-fn entries(object: &serde_json::Value) -> impl Iterator<Item = (&str, &serde_json::Value)> {
+fn entries(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
     object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
 }

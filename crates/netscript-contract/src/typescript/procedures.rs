@@ -8,6 +8,7 @@ use super::declarations::Declarations;
 use super::syntax::{Doc, block, indent, key, object, string, strings};
 use super::ty::{Printer, Ty};
 use crate::contract::Segment;
+use crate::error::CommandRefusal;
 use crate::schema::{Described, Schemas};
 use crate::{Access, Authentication, Contract, ProcedureInfo};
 
@@ -59,12 +60,14 @@ impl<'s> Signature<'s> {
             (event, Some(done)) => format!("eventIterator({event}, {})", schema(sent, done)),
             (output, None) => output,
         };
+        let mut errors = self.errors(false, declarations);
+        errors.extend(info.is_idempotent().then(|| "...commandErrors".into()));
         let calls = [
             ("route", Some(route(self.procedure))),
             ("meta", meta(info)),
             ("input", self.input.as_ref().map(|input| schema(received, input))),
             ("output", Some(output)),
-            ("errors", self.errors(sent)),
+            ("errors", (!errors.is_empty()).then(|| object(&errors))),
         ];
         let calls = calls.map(|(method, argument)| Some(format!("\n.{method}({})", argument?)));
         let calls: String = calls.into_iter().flatten().collect();
@@ -75,9 +78,14 @@ impl<'s> Signature<'s> {
             .above(&format!("{}: procedure{}", key(name), indent(&calls)))
     }
 
-    fn errors(&self, sent: Printer<'_>) -> Option<String> {
-        let declared = self.procedure.info.errors.iter().zip(&self.error_data);
-        let errors = declared.map(|(error, data)| {
+    /// The entries of the errors that come from being idempotent, or of the others.
+    fn errors(&self, of_commands: bool, declarations: &Declarations<'_>) -> Vec<String> {
+        let (info, sent) = (self.procedure.info, declarations.printer(Direction::Output));
+        let shared = info.is_idempotent().then(CommandRefusal::declarations);
+        let is_shared = |code| shared.iter().flatten().any(|error| error.code == code);
+        let errors = info.errors.iter().zip(&self.error_data);
+        let errors = errors.filter(|(error, _)| is_shared(error.code) == of_commands);
+        let entries = errors.map(|(error, data)| {
             let details = options([
                 ("status", Some(error.status.to_string())),
                 ("message", Some(string(&error.message))),
@@ -86,8 +94,7 @@ impl<'s> Signature<'s> {
             let entry = format!("{}: {}", key(error.code), details.unwrap_or_default());
             Doc::default().paragraph(error.description).above(&entry)
         });
-        let errors: Vec<_> = errors.collect();
-        (!errors.is_empty()).then(|| block(&errors, ','))
+        entries.collect()
     }
 }
 
@@ -111,11 +118,17 @@ pub(super) fn print(signatures: &[Signature<'_>], declarations: &Declarations<'_
         leaf.signature = Some(signature);
     }
     let meta = declarations.unused_name("ProcedureMeta");
-    vec![
+    let mut sections = vec![
         format!("export type {meta} = {META};"),
         format!("const procedure = oc.$meta<{meta}>({{}});"),
-        format!("export const contract = {};", root.print(declarations)),
-    ]
+    ];
+    if let Some(command) = signatures.iter().find(|it| it.procedure.info.is_idempotent()) {
+        let errors = block(&command.errors(true, declarations), ',');
+        let doc = "/** The errors of every idempotent procedure. */";
+        sections.push(format!("{doc}\nconst commandErrors = {errors};"));
+    }
+    sections.push(format!("export const contract = {};", root.print(declarations)));
+    sections
 }
 
 /// A procedure, or a router with its children in the order of their declaration.
@@ -136,7 +149,7 @@ impl Branch<'_> {
 }
 
 fn schema(printer: Printer<'_>, ty: &Ty<'_>) -> String {
-    format!("type<{}>()", printer.print(ty))
+    printer.between("type<", ty, ">()")
 }
 
 fn route(Described { info, route, .. }: &Described<'_>) -> String {

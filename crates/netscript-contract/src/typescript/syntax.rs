@@ -7,11 +7,11 @@ pub(super) const LINE_WIDTH: usize = 80;
 
 /// Words that cannot name a type, and the names that the module itself binds or relies on.
 const RESERVED: &str = "abstract any arguments as asserts await bigint boolean break case catch \
-    class const continue contract debugger declare default delete do else enum eval eventIterator \
-    export extends false finally for function globalThis if implements import in infer instanceof \
-    interface intrinsic is keyof let never new null number object oc package private procedure \
-    protected public readonly return static string super switch symbol this throw true try type \
-    typeof undefined unique unknown var void while with yield";
+    class commandErrors const continue contract debugger declare default delete do else enum eval \
+    eventIterator export extends false finally for function globalThis if implements import in \
+    infer instanceof interface intrinsic is keyof let never new null number object oc package \
+    private procedure protected public readonly return static string super switch symbol this \
+    throw true try type typeof undefined unique unknown var void while with yield";
 
 /// A published name never ends in `_`, so the suffix cannot cause a clash.
 pub(super) fn type_name(published: &str) -> String {

@@ -132,6 +132,11 @@ impl Printer<'_> {
         format!("{head}{}{code}", if code.starts_with('\n') { "" } else { " " })
     }
 
+    pub(super) fn between(self, open: &str, ty: &Ty<'_>, close: &str) -> String {
+        let code = self.print(ty);
+        format!("{open}{code}{}{close}", if code.starts_with('\n') { "\n" } else { "" })
+    }
+
     fn global(self, name: &str, arguments: &[Ty<'_>]) -> String {
         let scope = if self.declarations.declares(name) { "globalThis." } else { "" };
         let arguments: Vec<_> = arguments.iter().map(|argument| self.print(argument)).collect();
@@ -146,11 +151,9 @@ impl Printer<'_> {
     }
 
     fn operand(self, ty: &Ty<'_>) -> String {
-        let code = self.print(ty);
         match ty {
-            Ty::Union(_) if code.starts_with('\n') => format!("({code}\n)"),
-            Ty::Union(_) | Ty::Intersection(_) => format!("({code})"),
-            _ => code,
+            Ty::Union(_) | Ty::Intersection(_) => self.between("(", ty, ")"),
+            _ => self.print(ty),
         }
     }
 

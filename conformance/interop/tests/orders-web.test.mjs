@@ -1,0 +1,108 @@
+// The example's web page, in Chromium, against the example itself.
+import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { after, test } from 'node:test';
+import { openPage } from '../lib/browser.mjs';
+import { emptyFolder, ORDERS, startOrders } from '../lib/orders.mjs';
+import { project } from '../lib/typescript.mjs';
+
+const web = project(new URL('../../../examples/orders/web', import.meta.url));
+const read = (name) => readFileSync(join(web.folder, name), 'utf8');
+after(web.remove);
+
+/** Runs the page's own `start` script, on a free port, and gives its origin. */
+async function servePage(t) {
+  const [program, ...args] = JSON.parse(read('package.json')).scripts.start.replace(':5173', ':0').split(' ');
+  // esbuild serves until its input closes.
+  const server = spawn(join(web.folder, 'node_modules/.bin', program), args, { cwd: web.folder });
+  t.after(() => server.stdin.end());
+  for await (const line of createInterface(server.stderr)) {
+    const origin = line.match(/http:\/\/127\.0\.0\.1:\d+/)?.[0];
+    if (origin) return origin;
+  }
+  throw new Error('the page was not served');
+}
+
+async function visit(t) {
+  const [origin, folder] = [await servePage(t), emptyFolder(t)];
+  const start = (env) => startOrders(t, { NETSCRIPT_CORS_ORIGINS: origin, ...env }, folder);
+  const orders = await start();
+  const { page, errors } = await openPage(t, { width: 900, height: 640 });
+  await page.goto(origin);
+  const press = (name, within = page) => within.getByRole('button', { name }).click();
+  return {
+    errors,
+    orders,
+    page,
+    press,
+    start,
+    row: (text) => page.getByRole('listitem').filter({ hasText: text }),
+    sees: (text) => page.getByText(text, { exact: true }).waitFor(),
+    async connect(token) {
+      await page.getByLabel('Service').fill(orders.origin);
+      await page.getByLabel('Token').fill(token);
+      await press('Connect');
+    },
+  };
+}
+
+test('the checked-in contract is current', () => {
+  const current = execFileSync(ORDERS, ['--typescript'], { encoding: 'utf8' });
+  assert.equal(read('src/contract.ts'), current, 'run `npm run generate` in examples/orders/web');
+});
+
+test('the page and its contract compile', () => {
+  assert.equal(web.check(), '');
+});
+
+test('the page lists, places and cancels orders, and shows what others do', async (t) => {
+  const { connect, errors, orders, page, press, row, sees } = await visit(t);
+  await orders.call('POST', '/orders', { item: 'Filter papers', quantity: 3 });
+  await connect('a wrong token');
+  await sees('The service does not accept this token.');
+  await connect(orders.token);
+  await sees('Live');
+  await sees('3 × Filter papers');
+
+  await page.getByLabel('Item').fill('Espresso beans');
+  await page.getByLabel('Quantity').fill('2');
+  await page.getByRole('button', { name: 'Place order' }).dblclick();
+  await sees('2 × Espresso beans');
+
+  await orders.call('POST', '/orders', { item: '<b>Milk jug</b>', quantity: 1 });
+  await sees('1 × <b>Milk jug</b>');
+  await orders.call('POST', '/orders/1/cancel');
+  await row('Filter papers').getByText('cancelled').waitFor();
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, 'orders-page.png') });
+
+  await press('Cancel', row('Espresso beans'));
+  await row('Espresso beans').getByText('cancelled').waitFor();
+  const stored = (await orders.call('GET', '/orders')).orders;
+  assert.deepEqual(stored.map(({ status }) => status), ['placed', 'cancelled', 'cancelled']);
+  assert.deepEqual(await page.locator('li strong').allTextContents(), stored.map((o) => `${o.quantity} × ${o.item}`));
+  assert.deepEqual(errors, []);
+});
+
+test('the page fetches older orders, and outlasts a restart of the service', async (t) => {
+  const { connect, errors, orders, page, press, sees, start } = await visit(t);
+  for (let quantity = 1; quantity <= 21; quantity++) await orders.call('POST', '/orders', { item: 'Cup', quantity });
+  await connect(orders.token);
+  await press('Show older orders');
+  await sees('1 × Cup');
+  await page.getByRole('button', { name: 'Show older orders' }).waitFor({ state: 'hidden' });
+  assert.equal(await page.getByRole('listitem').count(), 21);
+
+  await orders.stop();
+  await sees('Connecting');
+  const restarted = await start({ PORT: orders.port, ORDERS_TOKEN: orders.token });
+  await restarted.call('POST', '/orders', { item: 'Saucer', quantity: 1 });
+  await sees('1 × Saucer');
+
+  await restarted.stop();
+  await start({ PORT: orders.port });
+  await sees('Signed out');
+  assert.deepEqual(errors, []);
+});

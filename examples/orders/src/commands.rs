@@ -1,0 +1,81 @@
+//! The writes. Each commits its row, its audit record, its event and its receipt together.
+
+use std::convert::Infallible;
+
+use netscript_service::commands::*;
+use netscript_service::sqlx::SqliteConnection;
+
+use crate::contract::{CancelError, NewOrder, Order, OrderId, Status};
+use crate::database;
+use crate::updates::{Update, Updates};
+
+pub(crate) struct PlaceOrder;
+
+impl Command for PlaceOrder {
+    const DEFINITION: Definition =
+        Definition::new("orders.place", 1, Audit::Required, Outbox::Required);
+    type Input = NewOrder;
+    type Output = Order;
+    type Error = Infallible;
+
+    // Two customers may happen to send the same idempotency key.
+    fn scope(&self, _: &NewOrder, customer: &Actor) -> String {
+        customer.subject().to_owned()
+    }
+}
+
+impl Handle<SqliteStore> for PlaceOrder {
+    async fn handle(
+        &self,
+        tx: &mut SqliteConnection,
+        execution: &mut Execution,
+        input: NewOrder,
+    ) -> Result<Order, CommandError> {
+        let order = database::insert(tx, customer(execution), &input).await?;
+        record(execution, "order.placed", &order)?;
+        Ok(order)
+    }
+}
+
+pub(crate) struct CancelOrder;
+
+impl Command for CancelOrder {
+    const DEFINITION: Definition =
+        Definition::new("orders.cancel", 1, Audit::Required, Outbox::Required);
+    type Input = OrderId;
+    type Output = Order;
+    type Error = CancelError;
+
+    fn scope(&self, _: &OrderId, customer: &Actor) -> String {
+        customer.subject().to_owned()
+    }
+}
+
+impl Handle<SqliteStore> for CancelOrder {
+    async fn handle(
+        &self,
+        tx: &mut SqliteConnection,
+        execution: &mut Execution,
+        input: OrderId,
+    ) -> Result<Order, CommandError<CancelError>> {
+        let Some(order) = database::find(&mut *tx, customer(execution), input.id).await? else {
+            return Err(CommandError::Handler(CancelError::OrderNotFound(input)));
+        };
+        if order.status == Status::Cancelled {
+            return Err(CommandError::Handler(CancelError::AlreadyCancelled(input)));
+        }
+        let order = database::cancel(tx, customer(execution), order.id).await?;
+        record(execution, "order.cancelled", &order)?;
+        Ok(order)
+    }
+}
+
+fn customer(execution: &Execution) -> &str {
+    execution.envelope().actor().subject()
+}
+
+fn record(execution: &mut Execution, event: &str, order: &Order) -> Result<(), Failure> {
+    let update = Update { customer: customer(execution).to_owned(), order: order.clone() };
+    execution.audit(AuditRecord::new(event, "order", order.id))?;
+    execution.publish(Message::new(Updates::DESTINATION, event, &update))
+}

@@ -1,0 +1,94 @@
+//! The SQL. Every statement names the customer, which is what keeps their orders apart.
+
+use netscript_service::Date;
+use netscript_service::commands::SqliteStore;
+use netscript_service::sqlx::sqlite::SqliteRow;
+use netscript_service::sqlx::{Result, Row, SqliteExecutor, query};
+
+use crate::contract::{NewOrder, Order, OrderPage, PageRequest, Status};
+
+const TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS orders (
+        id        integer PRIMARY KEY,
+        customer  text    NOT NULL,
+        item      text    NOT NULL,
+        quantity  integer NOT NULL,
+        cancelled boolean NOT NULL DEFAULT false,
+        placed_at text    NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS orders_by_customer ON orders (customer, id);";
+
+/// Opens or creates the database at `url`, such as `sqlite:orders.db` or `sqlite::memory:`.
+pub async fn open_database(url: &str) -> Result<SqliteStore> {
+    let store = SqliteStore::connect(url).await?;
+    store.migrate_with(&[TABLES]).await?;
+    Ok(store)
+}
+
+pub(crate) async fn page(
+    db: impl SqliteExecutor<'_>,
+    customer: &str,
+    PageRequest { limit, cursor }: PageRequest,
+) -> Result<OrderPage> {
+    // One row more than the page holds tells where the next page starts.
+    let mut orders =
+        query("SELECT * FROM orders WHERE customer = ? AND id <= ? ORDER BY id DESC LIMIT ? + 1")
+            .bind(customer)
+            .bind(cursor.unwrap_or(u32::MAX))
+            .bind(limit)
+            .try_map(order)
+            .fetch_all(db)
+            .await?;
+    let next_cursor = orders.get(usize::from(limit)).map(|next| next.id);
+    orders.truncate(limit.into());
+    Ok(OrderPage { orders, next_cursor })
+}
+
+pub(crate) async fn find(
+    db: impl SqliteExecutor<'_>,
+    customer: &str,
+    id: u32,
+) -> Result<Option<Order>> {
+    query("SELECT * FROM orders WHERE customer = ? AND id = ?")
+        .bind(customer)
+        .bind(id)
+        .try_map(order)
+        .fetch_optional(db)
+        .await
+}
+
+pub(crate) async fn insert(
+    db: impl SqliteExecutor<'_>,
+    customer: &str,
+    new: &NewOrder,
+) -> Result<Order> {
+    query(
+        "INSERT INTO orders (customer, item, quantity, placed_at) VALUES (?, ?, ?, ?) RETURNING *",
+    )
+    .bind(customer)
+    .bind(&new.item)
+    .bind(new.quantity)
+    .bind(Date::now())
+    .try_map(order)
+    .fetch_one(db)
+    .await
+}
+
+pub(crate) async fn cancel(db: impl SqliteExecutor<'_>, customer: &str, id: u32) -> Result<Order> {
+    query("UPDATE orders SET cancelled = true WHERE customer = ? AND id = ? RETURNING *")
+        .bind(customer)
+        .bind(id)
+        .try_map(order)
+        .fetch_one(db)
+        .await
+}
+
+fn order(row: SqliteRow) -> Result<Order> {
+    Ok(Order {
+        id: row.try_get("id")?,
+        item: row.try_get("item")?,
+        quantity: row.try_get("quantity")?,
+        status: if row.try_get("cancelled")? { Status::Cancelled } else { Status::Placed },
+        placed_at: row.try_get("placed_at")?,
+    })
+}

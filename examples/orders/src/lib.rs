@@ -1,0 +1,58 @@
+//! An orders service on SQLite. Start reading at [`contract`].
+
+mod commands;
+pub mod contract;
+mod database;
+mod shop;
+mod updates;
+
+use std::time::Duration;
+
+use netscript_service::ServiceBuilder;
+use netscript_service::auth::Authenticator;
+use netscript_service::commands::SqliteStore;
+use netscript_service::commands::relay::Relay;
+use netscript_service::prelude::*;
+use netscript_service::rate_limit::{MemoryStore, RateLimit};
+
+use contract::OrdersContract;
+pub use database::open_database;
+use shop::Shop;
+use updates::Updates;
+
+/// How many calls one client address may make in a minute.
+pub const CALLS_PER_MINUTE: u64 = 600;
+
+/// The whole service: await it to listen, or build it to answer requests in memory.
+pub fn service(
+    store: SqliteStore,
+    customers: impl Authenticator,
+) -> Result<ServiceBuilder, BoxError> {
+    let updates = Updates::new();
+    let router = OrdersContract::router(Arc::new(Shop::new(&store, updates.clone())));
+    let relay = Relay::builder(store.clone()).with_sink(Updates::DESTINATION, updates).build()?;
+
+    let auth = AuthPolicy::guarded(customers)
+        .authorizer(ContractAuthorizer::new(router.contract())?)
+        .allow_anonymous(["/health", "/api/docs", "/api/openapi.json"]);
+    let quota = RateLimit::new(CALLS_PER_MINUTE, Duration::from_secs(60), MemoryStore::new())
+        .procedures(["v1.orders"]);
+
+    Ok(define_service(router, ServiceOptions::new("orders", auth).openapi(about()))
+        .with_rate_limit(quota)
+        .with_health_check(netscript_service::HealthCheck::new("database", move || {
+            let pool = store.pool().clone();
+            async move {
+                netscript_service::sqlx::query("SELECT 1").execute(&pool).await?;
+                Ok(true)
+            }
+        }))
+        .with_relay(relay))
+}
+
+/// The heading of the OpenAPI document and of the docs page.
+pub fn about() -> OpenApiOptions {
+    OpenApiOptions::new()
+        .title("Orders API")
+        .description("Place, cancel and watch orders. Send your token as a bearer token.")
+}

@@ -1,0 +1,45 @@
+//! The handlers. Each gets a caller who has the declared scopes, and input that is valid.
+
+use netscript_service::commands::{ExecuteCommand, Executor, SqliteStore};
+use netscript_service::prelude::*;
+use netscript_service::sqlx::SqlitePool;
+
+use crate::commands::{CancelOrder, PlaceOrder};
+use crate::contract::*;
+use crate::database;
+use crate::updates::Updates;
+
+pub(crate) struct Shop {
+    pool: SqlitePool,
+    executor: Executor<SqliteStore>,
+    updates: Updates,
+}
+
+impl Shop {
+    pub(crate) fn new(store: &SqliteStore, updates: Updates) -> Self {
+        Self { pool: store.pool().clone(), executor: Executor::new(store.clone()), updates }
+    }
+}
+
+impl Orders for Shop {
+    async fn list(&self, cx: Context, input: PageRequest) -> Result<OrderPage, Error> {
+        Ok(database::page(&self.pool, cx.principal()?.subject(), input).await?)
+    }
+
+    async fn get(&self, cx: Context, input: OrderId) -> Result<Order, Error<GetError>> {
+        let order = database::find(&self.pool, cx.principal()?.subject(), input.id).await?;
+        Ok(order.ok_or(GetError::OrderNotFound(input))?)
+    }
+
+    async fn place(&self, cx: Context, input: NewOrder) -> Result<Order, Error> {
+        Ok(cx.execute(&self.executor, &PlaceOrder, input).await?)
+    }
+
+    async fn cancel(&self, cx: Context, input: OrderId) -> Result<Order, Error<CancelError>> {
+        Ok(cx.execute(&self.executor, &CancelOrder, input).await?)
+    }
+
+    async fn watch(&self, cx: Context) -> Result<Events<Order>, Error> {
+        Ok(self.updates.of(cx.principal()?.subject().to_owned()))
+    }
+}

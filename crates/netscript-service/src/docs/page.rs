@@ -73,6 +73,8 @@ impl DocsOptions {
             "theme": self.theme,
             "layout": "modern",
             "darkMode": true,
+            // Puts one token field at the top of the page, if the document has this scheme.
+            "authentication": { "preferredSecurityScheme": "bearerAuth" },
             // Each of these would call a third party.
             "withDefaultFonts": false,
             "telemetry": false,

@@ -9,7 +9,8 @@ import { openPage } from '../lib/browser.mjs';
 import { emptyFolder, ORDERS, startOrders } from '../lib/orders.mjs';
 import { project } from '../lib/typescript.mjs';
 
-const web = project(new URL('../../../examples/orders/web', import.meta.url));
+const WEB = new URL('../../../examples/orders/web', import.meta.url);
+const web = project(WEB);
 const read = (name) => readFileSync(join(web.folder, name), 'utf8');
 after(web.remove);
 
@@ -56,6 +57,15 @@ test('the checked-in contract is current', () => {
 
 test('the page and its contract compile', () => {
   assert.equal(web.check(), '');
+});
+
+test("the manual's samples compile against the same contract", (t) => {
+  const manual = readFileSync(new URL('../../../docs/typescript.md', import.meta.url), 'utf8');
+  const samples = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], at) => [`src/sample${at}.ts`, code]);
+  assert.ok(samples.length > 0);
+  const withSamples = project(WEB, Object.fromEntries(samples));
+  t.after(withSamples.remove);
+  assert.equal(withSamples.check(), '');
 });
 
 test('the page lists, places and cancels orders, and shows what others do', async (t) => {

@@ -1,10 +1,12 @@
 //! Questions about published schemas.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
 
+use super::names::{referenced, with_users};
 use super::publish::walk;
 use super::{REF_PREFIX, Schemas};
 
@@ -100,17 +102,30 @@ impl Schemas<'_> {
 
     /// Whether a file can occur in a value, at any depth.
     pub(crate) fn has_files(&self, schema: &Value) -> bool {
-        let (mut queue, mut seen, mut found) = (vec![schema], HashSet::new(), false);
-        while let Some(schema) = queue.pop() {
-            walk(&mut schema.clone(), |schema| {
-                found |= schema.get("x-native-type").is_some_and(|name| name == "file");
-                queue.extend(
-                    self.target(schema).filter(|used| seen.insert(std::ptr::from_ref(*used))),
-                );
-            });
-        }
-        found
+        let (is_holder, used) = files_and_types(schema);
+        is_holder || used.iter().any(|name| self.file_holders.contains(name))
     }
+}
+
+/// The named types in which a file can occur, at any depth.
+pub(super) fn file_holders(definitions: &Map<String, Value>) -> HashSet<String> {
+    let (mut holders, mut users) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for (name, schema) in definitions {
+        let (is_holder, used) = files_and_types(schema);
+        holders.extend(is_holder.then_some(name.as_str()));
+        used.into_iter().for_each(|used| users.entry(used).or_default().push(name.as_str()));
+    }
+    with_users(holders, &users).into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a schema has a file of its own, and the named types that it refers to.
+fn files_and_types(schema: &Value) -> (bool, Vec<String>) {
+    let (mut has_file, mut used) = (false, Vec::new());
+    walk(&mut schema.clone(), |schema| {
+        has_file |= schema.get("x-native-type").is_some_and(|name| name == "file");
+        used.extend(referenced(schema).map(Cow::into_owned));
+    });
+    (has_file, used)
 }
 
 impl<'a> Field<'a> {

@@ -7,6 +7,7 @@ mod publish;
 pub(crate) mod shape;
 
 use std::any::TypeId;
+use std::collections::HashSet;
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -51,6 +52,7 @@ pub(crate) struct Schemas<'c> {
     pub(crate) procedures: Vec<Described<'c>>,
     /// The named types, which are OpenAPI's `components.schemas`.
     pub(crate) definitions: Map<String, Value>,
+    file_holders: HashSet<String>,
 }
 
 /// One procedure with its schemas.
@@ -112,7 +114,9 @@ impl<'c> Schemas<'c> {
             }
         }
 
-        let schemas = Self { procedures, definitions: names.merge(inputs, outputs) };
+        let definitions = names.merge(inputs, outputs);
+        let file_holders = inspect::file_holders(&definitions);
+        let schemas = Self { procedures, definitions, file_holders };
         schemas.procedures.iter().try_for_each(|procedure| schemas.check(procedure))?;
         Ok(schemas)
     }

@@ -146,7 +146,8 @@ async fn a_flood_of_calls_is_stopped() -> Result<(), BoxError> {
     let stranger = client(&app().await?, "unknown");
     // The minute may turn on the way, which starts the count again.
     for earlier_calls in 0..=2 * orders::CALLS_PER_MINUTE {
-        if stranger.get(OrderId { id: 1 }).await.unwrap_err().code() != Some("UNAUTHORIZED") {
+        let refusal = stranger.get(OrderId { id: 1 }).await.unwrap_err();
+        if matches!(refusal, ClientError::Remote(error) if error.status() == 429) {
             assert!(earlier_calls >= orders::CALLS_PER_MINUTE);
             return Ok(());
         }

@@ -24,6 +24,7 @@ export async function calls({ rpc, rest }: Clients<typeof contract>, equal: Equa
   await echoes(rpc.pages, [{ items: [{ x: 1, y: 2 }], total: 1 }, { items: ['a'], total: 2n ** 60n }]);
   await echoes(rpc.external, ['Unit', { Newtype: at }, { Tuple: [1, 'a'] }, { Struct: { big: 1n } }]);
   await echoes(rpc.internal, [{ kind: 'Hollow' }, { kind: 'Newtype', x: 1, y: 2 }, { kind: 'Struct', next: { kind: 'Unit' } }]);
+  await echoes(rpc.internal, [{ kind: 'Counts', total: 1, more: 1 }]);
   await echoes(rpc.adjacent, [{ t: 'Unit' }, { t: 'Tuple', c: [1, at] }]);
   await echoes(rpc.flat, { x: 1, y: 2, t: 'Unit', pay: 'Card', last4: '1234' });
   await echoes(rest.flat, { x: 1, y: 2, t: 'Unit' });
@@ -65,6 +66,8 @@ export async function mistakes({ rpc }: Clients<typeof contract>) {
   await rpc.external([{ Tuple: [1] }]);
   // @ts-expect-error: a tag without its struct
   await rpc.internal([{ kind: 'Newtype' }]);
+  // @ts-expect-error: a named field beside a tag and a flattened map
+  await rpc.internal([{ kind: 'Counts', total: 'one' }]);
   // @ts-expect-error: a tag without its content
   await rpc.adjacent([{ t: 'Tuple' }]);
   // @ts-expect-error: a flattened enum is missing

@@ -58,6 +58,7 @@ enum Internal {
     Unit,
     Newtype(Point),
     Hollow(Empty),
+    Counts(Counts),
     Struct { next: Option<Box<Internal>> },
 }
 
@@ -90,6 +91,13 @@ struct Open {
     id: u8,
     #[serde(flatten)]
     rest: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Counts {
+    total: u8,
+    #[serde(flatten)]
+    each: BTreeMap<String, u8>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

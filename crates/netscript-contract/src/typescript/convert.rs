@@ -60,7 +60,7 @@ impl<'s> Converter<'s> {
         let unions =
             unions.map(|branches| Ty::union(items(branches).iter().map(|b| inner.branch(b))));
         Ty::all_of(
-            [self.own(schema), self.reference(schema)].into_iter().chain(parts).chain(unions),
+            [self.own(schema), inner.reference(schema)].into_iter().chain(parts).chain(unions),
         )
     }
 
@@ -76,10 +76,14 @@ impl<'s> Converter<'s> {
     fn reference(self, schema: &'s Value) -> Ty<'s> {
         let name = schema["$ref"].as_str().and_then(|path| path.strip_prefix(REF_PREFIX));
         let Some((name, target)) = name.zip(self.target(schema)) else { return Ty::UNKNOWN };
-        // TypeScript refuses a type that is one of its own alternatives.
+        let has_flattened_map =
+            target["properties"].is_object() && target["additionalProperties"].is_object();
         match self.declaring {
+            // TypeScript refuses a type that is one of its own alternatives.
             Some(declared) if std::ptr::eq(declared, target) => Ty::NEVER,
             Some(declared) if self.forms(target).any(|f| std::ptr::eq(f, declared)) => Ty::UNKNOWN,
+            // Its index signature would also apply to a tag beside it.
+            _ if self.is_flattened && has_flattened_map => Ty::Loosened(name),
             _ => Ty::Named(name),
         }
     }

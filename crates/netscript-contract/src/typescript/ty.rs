@@ -12,6 +12,8 @@ pub(super) enum Ty<'s> {
     Global(&'static str, Vec<Self>),
     /// A type of the contract, by its published name.
     Named(&'s str),
+    /// A type of the contract, with any value allowed under the keys that it does not name.
+    Loosened(&'s str),
     Array(Box<Self>),
     Tuple(Vec<Self>, Option<Box<Self>>),
     /// The named properties, and the type of all others.
@@ -84,7 +86,7 @@ impl<'s> Ty<'s> {
     /// The contract's types that this one mentions.
     pub(super) fn names(&self) -> Vec<&'s str> {
         let inner: Vec<&Self> = match self {
-            Self::Named(name) => return vec![name],
+            Self::Named(name) | Self::Loosened(name) => return vec![name],
             Self::Keyword(_) | Self::Literal(_) => Vec::new(),
             Self::Global(_, inner) | Self::Intersection(inner) => inner.iter().collect(),
             Self::Array(item) => vec![item],
@@ -111,6 +113,10 @@ impl Printer<'_> {
             Ty::Keyword(word) => (*word).into(),
             Ty::Literal(code) => code.clone(),
             Ty::Named(name) => self.declarations.name(name, self.direction).into(),
+            Ty::Loosened(name) => {
+                let name = self.declarations.name(name, self.direction);
+                format!("{{ [$ in keyof {name}]: string extends $ ? unknown : {name}[$] }}")
+            }
             Ty::Global(name, arguments) => self.global(name, arguments),
             Ty::Array(item) => self.array(item),
             Ty::Tuple(items, rest) => {

@@ -40,13 +40,7 @@ pub fn service(
 
     Ok(define_service(router, ServiceOptions::new("orders", auth).openapi(about()))
         .with_rate_limit(quota)
-        .with_health_check(netscript_service::HealthCheck::new("database", move || {
-            let pool = store.pool().clone();
-            async move {
-                netscript_service::sqlx::query("SELECT 1").execute(&pool).await?;
-                Ok(true)
-            }
-        }))
+        .with_database(store.pool().clone())
         .with_relay(relay))
 }
 

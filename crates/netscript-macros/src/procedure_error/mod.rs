@@ -142,6 +142,7 @@ fn parts(root: &TokenStream, item: &DeriveInput, variant: &Variant) -> syn::Resu
                 #[derive(#root::serde::Serialize, #root::schemars::JsonSchema)]
                 #[serde(crate = #serde)]
                 #[schemars(crate = #schemars, inline)]
+                #[allow(dead_code)]
                 #(#shared)*
                 struct #data { #(#fields),* }
             };

@@ -1,7 +1,5 @@
 //! Who gets a credential, and how a service is found.
 
-use std::process::Command;
-
 use netscript_service::ServiceBuilder;
 use netscript_service::auth::{
     BrowserAuthenticator, CompositeAuthenticator, InstallationSecret, InternalCredential,
@@ -12,7 +10,7 @@ use netscript_service::prelude::*;
 
 use super::browser::verdict;
 use super::failure;
-use super::loopback::{Script, ok, reply, serve};
+use super::loopback::{Script, ok, reply, run_again, serve};
 
 fn secret() -> InstallationSecret {
     InstallationSecret::from_bytes(&[7; 32]).unwrap()
@@ -99,7 +97,6 @@ async fn cleartext_credentials_need_loopback_or_consent() {
     assert_eq!(server.headers("authorization"), ["", &credential]);
 }
 
-/// A test cannot set its own environment, so this one runs itself again in a child process.
 #[tokio::test]
 async fn services_are_found_by_variables_and_reached_without_a_proxy() {
     if std::env::var_os("services__order-desk__http__0").is_some() {
@@ -113,16 +110,15 @@ async fn services_are_found_by_variables_and_reached_without_a_proxy() {
     let server =
         Script::start([ok(), reply("200 OK", r#"{"json":{"authenticated":false}}"#)]).await;
     let proxy = Script::start([ok()]).await;
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.arg("services_are_found_by_variables").envs([
-        ("services__order-desk__http__0", server.origin()),
-        ("services__id__http__0", server.origin()),
-        ("HTTP_PROXY", proxy.origin()),
-        ("NO_PROXY", String::new()),
-        ("no_proxy", String::new()),
-    ]);
-    let output = tokio::task::spawn_blocking(move || child.output()).await.unwrap().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    let (origin, proxy_origin) = (server.origin(), proxy.origin());
+    let variables = [
+        ("services__order-desk__http__0", &*origin),
+        ("services__id__http__0", &*origin),
+        ("HTTP_PROXY", &*proxy_origin),
+        ("NO_PROXY", ""),
+        ("no_proxy", ""),
+    ];
+    run_again("services_are_found_by_variables", &variables).await;
     let credential = format!("Bearer {}", secret().derive_credential("order-desk").unwrap());
     assert_eq!(server.headers("authorization"), [&credential, "Bearer a"]);
     assert!(proxy.requests().is_empty());

@@ -10,6 +10,8 @@ use bytes::{Buf, Bytes};
 
 use crate::decode::is_digits;
 
+const BOM: &str = "\u{feff}";
+
 /// The fields between two blank lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Block {
@@ -64,15 +66,16 @@ impl EventReader {
     }
 
     /// Whether the stream may end here without losing part of a block.
-    pub(crate) const fn is_between_blocks(&self) -> bool {
-        self.line.is_empty() && self.block_bytes == 0
+    pub(crate) fn is_between_blocks(&self) -> bool {
+        let has_only_bom = !self.is_past_first_line && self.line == BOM.as_bytes();
+        (self.line.is_empty() || has_only_bom) && self.block_bytes == 0
     }
 
     fn end_line(&mut self) -> Result<Option<Block>, Unreadable> {
         let bytes = take(&mut self.line);
         let mut line = str::from_utf8(&bytes).map_err(|_| Unreadable::NotUtf8)?;
         if !std::mem::replace(&mut self.is_past_first_line, true) {
-            line = line.strip_prefix('\u{feff}').unwrap_or(line);
+            line = line.strip_prefix(BOM).unwrap_or(line);
         }
         if line.is_empty() {
             return Ok((take(&mut self.block_bytes) > 0).then(|| take(&mut self.block)));

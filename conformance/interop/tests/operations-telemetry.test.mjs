@@ -1,6 +1,7 @@
 // What an OTLP receiver gets.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
 import { createORPCClient } from '@orpc/client';
 import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
@@ -109,6 +110,15 @@ test('the variables choose the encoding and the signals', async (t) => {
   const { env } = await collector(t);
   await refusesToStart('operations', { ...env, OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, 'OTEL_EXPORTER_OTLP_PROTOCOL must be');
   await refusesToStart('operations', { OTEL_EXPORTER_OTLP_ENDPOINT: 'not a URL' }, 'OTEL_EXPORTER_OTLP_ENDPOINT must be');
+});
+
+test('an endpoint may have space around it, and that of one signal is used as it is', async (t) => {
+  const { env, received } = await collector(t);
+  const url = env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  const endpoints = { OTEL_EXPORTER_OTLP_ENDPOINT: ` ${url}/base/\r`, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: ` ${url}/spans` };
+  await exported(t, { ...endpoints, OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip' }, (server) => server.get('/health'));
+  const sent = received.map(({ path, body }) => [path, ...Object.keys(JSON.parse(gunzipSync(body)))]);
+  assert.deepEqual(sent.sort(), [['/base/v1/metrics', 'resourceMetrics'], ['/spans', 'resourceSpans']]);
 });
 
 test('a receiver that never answers holds up neither requests nor the exit', async (t) => {

@@ -3,9 +3,8 @@
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
-use http::Uri;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{MetricExporter, Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{MetricExporter, SpanExporter};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
@@ -16,6 +15,7 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::destination::Destination;
 use crate::{ConfigError, env};
 
 pub(super) const SCOPE: &str = "netscript-service";
@@ -41,15 +41,15 @@ where
         return Ok(None);
     }
     let failed = |error| ConfigError::new(format!("OTLP export cannot start: {error}"));
-    let (traces, metrics) = (protocol_for("TRACES")?, protocol_for("METRICS")?);
-    if let Some(protocol) = metrics {
-        let exporter = MetricExporter::builder().with_http().with_protocol(protocol).build();
+    let (traces, metrics) = (Destination::of("TRACES")?, Destination::of("METRICS")?);
+    if let Some(destination) = metrics {
+        let exporter = destination.apply(MetricExporter::builder().with_http()).build();
         let provider =
             SdkMeterProvider::builder().with_periodic_exporter(exporter.map_err(failed)?);
         METERS.get_or_init(|| provider.with_resource(resource(service)).build());
     }
-    let Some(protocol) = traces else { return Ok(None) };
-    let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build();
+    let Some(destination) = traces else { return Ok(None) };
+    let exporter = destination.apply(SpanExporter::builder().with_http()).build();
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter.map_err(failed)?);
     let provider = TRACERS.get_or_init(|| provider.with_resource(resource(service)).build());
     let layer = tracing_opentelemetry::layer()
@@ -61,33 +61,6 @@ where
     // Log lines stay in the log: they hold the hidden causes of errors.
     let spans_only = filter_fn(|about| about.is_span() && *about.level() <= Level::INFO);
     Ok(Some(layer.with_filter(spans_only.with_max_level_hint(LevelFilter::INFO))))
-}
-
-/// How to export `signal`, or `None` if it is not wanted.
-fn protocol_for(signal: &str) -> Result<Option<Protocol>, ConfigError> {
-    let setting = |option: &str| {
-        let names = [&format!("{signal}_"), ""].map(|s| format!("OTEL_EXPORTER_OTLP_{s}{option}"));
-        names.into_iter().find_map(|name| Some((env::var(&name)?, name)))
-    };
-    let must_be = |name: &str, what: &str| Err(ConfigError::new(format!("{name} must be {what}.")));
-    let (endpoint, exporter) = (setting("ENDPOINT"), format!("OTEL_{signal}_EXPORTER"));
-    match env::var(&exporter).map(|kind| kind.to_lowercase()).as_deref() {
-        None if endpoint.is_some() => {}
-        Some("otlp") => {}
-        None | Some("none") => return Ok(None),
-        Some(_) => return must_be(&exporter, "otlp or none"),
-    }
-    // The exporter's own error would quote the URL, which can hold a credential.
-    let is_http = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    if let Some((_, name)) = endpoint.filter(|(url, _)| !url.parse().is_ok_and(is_http)) {
-        return must_be(&name, "an http or https URL");
-    }
-    let Some((protocol, name)) = setting("PROTOCOL") else { return Ok(Some(Protocol::HttpBinary)) };
-    match protocol.to_lowercase().as_str() {
-        "http/protobuf" => Ok(Some(Protocol::HttpBinary)),
-        "http/json" => Ok(Some(Protocol::HttpJson)),
-        _ => must_be(&name, "http/protobuf or http/json; gRPC is not supported"),
-    }
 }
 
 /// The service's own name counts unless the environment gives one.

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "otel")]
 mod call;
+#[cfg(feature = "otel")]
+mod destination;
 #[cfg(not(feature = "otel"))]
 mod disabled;
 #[cfg(feature = "otel")]

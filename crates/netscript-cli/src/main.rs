@@ -50,7 +50,7 @@ enum Command {
     Secret(SecretCommand),
     /// Find the changes between two OpenAPI documents that break callers or weaken access.
     ///
-    /// A generated service prints its document with `cargo run -p NAME -- --openapi`.
+    /// A generated service prints its document with `cargo run --bin NAME -- --openapi`.
     #[command(
         after_help = "Exit status: 0 if there is no such change, 1 if there is, 2 if a document cannot be read."
     )]

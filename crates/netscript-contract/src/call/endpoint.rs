@@ -55,21 +55,23 @@ impl Endpoint {
     }
 
     /// Runs the procedure, and gives its outcome and the headers that it set. A panic is a 500.
-    pub async fn call(
+    pub fn call(
         self: &Arc<Self>,
         call: Call,
         extensions: Extensions,
         input: RawInput,
-    ) -> (Result<Response<Payload>, Error>, Option<HeaderMap>) {
+    ) -> impl Future<Output = (Result<Response<Payload>, Error>, Option<HeaderMap>)> {
         let cx = Context::new(call, extensions);
         let response_headers = cx.take_response_headers_later();
-        let running = AssertUnwindSafe(async { self.handler.call(self, cx, input).await });
-        let outcome = match running.catch_unwind().await {
-            Ok(Ok(reply)) => Ok(reply.0),
-            Ok(Err(error)) => Err(error.checked_against(&self.procedure.errors)),
-            Err(panic) => Err(Error::from_panic(panic)),
-        };
-        (outcome, response_headers())
+        let running = AssertUnwindSafe(self.handler.call(self, cx, input));
+        async move {
+            let outcome = match running.catch_unwind().await {
+                Ok(Ok(reply)) => Ok(reply.0),
+                Ok(Err(error)) => Err(error.checked_against(&self.procedure.errors)),
+                Err(panic) => Err(Error::from_panic(panic)),
+            };
+            (outcome, response_headers())
+        }
     }
 
     /// Outputs of one procedure tend to be alike, so the last size spares most buffer growth.

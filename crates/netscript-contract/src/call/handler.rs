@@ -65,7 +65,7 @@ where
         input: RawInput,
     ) -> Outcome<'a> {
         let next = Next { handler: Arc::clone(&self.inner), endpoint: Arc::clone(endpoint), input };
-        Box::pin((self.middleware)(cx, next))
+        Box::pin(async { (self.middleware)(cx, next).await })
     }
 }
 

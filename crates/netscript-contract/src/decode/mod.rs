@@ -10,6 +10,7 @@ mod clean;
 mod direct;
 mod node;
 mod number;
+mod object;
 #[cfg(test)]
 mod tests;
 mod unchecked;
@@ -17,8 +18,9 @@ mod unchecked;
 use serde::de::DeserializeOwned;
 
 pub(crate) use direct::direct;
-pub(crate) use node::{Node, Object};
+pub(crate) use node::Node;
 pub(crate) use number::is_digits;
+pub(crate) use object::Object;
 pub(crate) use unchecked::unchecked;
 
 use crate::Error;

@@ -3,15 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
 use jiter::{Jiter, JiterError, Peek};
 use serde::{Serialize, Serializer, ser};
 
-use super::MAX_DEPTH;
+use super::object::push_sparingly;
+use super::{MAX_DEPTH, Object};
 use crate::File;
-
-/// A repeated key keeps its last value, as in JavaScript.
-pub(crate) type Object<'a> = IndexMap<Cow<'a, str>, Node<'a>>;
 
 #[derive(Debug, Default)]
 pub(crate) enum Node<'a> {
@@ -85,17 +82,17 @@ impl<'a> Node<'a> {
                 let (below, mut items) = (below()?, Vec::new());
                 let mut next = jiter.known_array()?;
                 while let Some(peek) = next {
-                    items.push(Self::read(json, jiter, peek, below)?);
+                    push_sparingly(&mut items, Self::read(json, jiter, peek, below)?);
                     next = jiter.array_step()?;
                 }
                 Self::List(items)
             }
             Peek::Object => {
-                let (below, mut entries) = (below()?, Object::new());
+                let (below, mut entries) = (below()?, Object::default());
                 let mut next = jiter.known_object()?.map(|key| keep(json, key));
                 while let Some(key) = next {
                     let peek = jiter.peek()?;
-                    entries.insert(key, Self::read(json, jiter, peek, below)?);
+                    *entries.entry(key) = Self::read(json, jiter, peek, below)?;
                     next = jiter.next_key()?.map(|key| keep(json, key));
                 }
                 entries.into()
@@ -127,12 +124,6 @@ impl<'a> Node<'a> {
             Self::BigInt(text) | Self::Date(text) => Some(text),
             _ => self.as_text(),
         }
-    }
-}
-
-impl<'a> From<Object<'a>> for Node<'a> {
-    fn from(entries: Object<'a>) -> Self {
-        Self::Object(Box::new(entries))
     }
 }
 

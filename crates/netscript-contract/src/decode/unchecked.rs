@@ -36,7 +36,7 @@ fn clean<'a>(node: &'a Node<'a>) -> Result<Clean<'a>, Refusal> {
         Node::Object(entries) => {
             let entries = entries.iter().map(|(key, value)| {
                 let value = clean(value).map_err(|e| e.under(PathSegment::clipped(key)))?;
-                Ok(((&**key).into(), value))
+                Ok((key.into(), value))
             });
             Clean::Object(entries.collect::<Result<_, _>>()?)
         }

@@ -1,8 +1,8 @@
 //! Starting and stopping, with or without a listener.
 
+mod phase;
 mod report;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -10,9 +10,9 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tokio_util::task::TaskTracker;
 
+use phase::Phase;
 pub use report::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
 
 use crate::unwind::{caught, describe};
@@ -39,11 +39,9 @@ pub(crate) struct Lifecycle {
     pub(crate) service: String,
     drain_timeout: Duration,
     hooks: Mutex<Hooks>,
-    /// A copy of `stopping` that requests can read without a lock.
-    is_stopping: AtomicBool,
-    stopping: CancellationToken,
-    /// Cancelled when the drain budget has run out.
-    cut_off: CancellationToken,
+    stopping: Arc<Phase>,
+    /// Reached when the drain budget has run out.
+    cut_off: Arc<Phase>,
     /// The accept loop and its connections.
     connections: TaskTracker,
     /// Writes that no connection waits for.
@@ -57,9 +55,8 @@ impl Lifecycle {
             service: service.to_owned(),
             drain_timeout,
             hooks: Mutex::new(hooks),
-            is_stopping: AtomicBool::new(false),
-            stopping: CancellationToken::new(),
-            cut_off: CancellationToken::new(),
+            stopping: Arc::default(),
+            cut_off: Arc::default(),
             connections: TaskTracker::new(),
             writes: TaskTracker::new(),
             shutdown: OnceLock::new(),
@@ -67,13 +64,12 @@ impl Lifecycle {
     }
 
     pub(crate) fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
+        self.stopping.is_reached()
     }
 
     /// Resolves when shutdown begins.
-    pub(crate) fn stopping(&self) -> WaitForCancellationFutureOwned {
-        // A child has a lock of its own, which every poll takes.
-        self.stopping.child_token().cancelled_owned()
+    pub(crate) fn stopping(&self) -> impl Future<Output = ()> + use<> {
+        Arc::clone(&self.stopping).reached()
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -81,7 +77,7 @@ impl Lifecycle {
     }
 
     pub(crate) fn spawn_connection(&self, connection: impl Future<Output = ()> + Send + 'static) {
-        self.connections.spawn(self.cut_off.child_token().run_until_cancelled_owned(connection));
+        self.connections.spawn(Arc::clone(&self.cut_off).cuts_off(connection));
     }
 
     /// The output is `None` if the drain budget cut the write off.
@@ -89,7 +85,7 @@ impl Lifecycle {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.writes.spawn(self.cut_off.child_token().run_until_cancelled_owned(write))
+        self.writes.spawn(Arc::clone(&self.cut_off).cuts_off(write))
     }
 
     pub(crate) fn detach(&self, request: impl Future<Output: Send> + Send + 'static) {
@@ -120,8 +116,7 @@ impl Lifecycle {
         reason: ShutdownReason,
     ) -> impl Future<Output = ShutdownReport> + use<> {
         let start = || {
-            self.is_stopping.store(true, Ordering::Relaxed);
-            self.stopping.cancel();
+            self.stopping.reach();
             // On a task of its own it finishes even if its callers stop waiting.
             let task = tokio::spawn(Arc::clone(self).drain_and_run_hooks(reason));
             let lost = move |_| ShutdownReport { reason, timed_out: true, hooks: Vec::new() };
@@ -141,7 +136,7 @@ impl Lifecycle {
         };
         let mut timed_out = timeout_at(deadline, drained()).await.is_err();
         if timed_out {
-            self.cut_off.cancel();
+            self.cut_off.reach();
             deadline = Instant::now() + HOOK_GRACE;
             let _ = timeout_at(deadline, drained()).await;
         }

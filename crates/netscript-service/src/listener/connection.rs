@@ -85,6 +85,7 @@ impl Connections {
             .timer(TokioTimer::new())
             .header_read_timeout(self.header_read_timeout)
             .max_header_size(MAX_HEAD_BYTES)
+            .max_buf_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), service);
         let mut connection = pin!(connection.with_upgrades());
         tokio::select! {

@@ -12,16 +12,20 @@ use super::Stall;
 const LINGER_PAUSE: Duration = Duration::from_millis(200);
 const LINGER_TOTAL: Duration = Duration::from_secs(5);
 
+/// Up to this size, joining a head and a body costs less than the system's vectored write does.
+const SMALL_WRITE: usize = 2048;
+
 /// A TCP stream that gives up on a client that does not read, and closes without a reset.
 pub(super) struct Socket {
     stream: TcpStream,
+    joined: Vec<u8>,
     stall: Stall,
     closing_since: Option<Instant>,
 }
 
 impl Socket {
     pub(super) const fn new(stream: TcpStream, write_timeout: Duration) -> Self {
-        Self { stream, stall: Stall::new(write_timeout), closing_since: None }
+        Self { stream, joined: Vec::new(), stall: Stall::new(write_timeout), closing_since: None }
     }
 
     fn unless_stalled(
@@ -60,7 +64,14 @@ impl AsyncWrite for Socket {
         task: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(task, slices);
+        let Self { stream, joined, .. } = &mut *self;
+        let written = if slices.iter().map(|slice| slice.len()).sum::<usize>() <= SMALL_WRITE {
+            joined.clear();
+            slices.iter().for_each(|slice| joined.extend_from_slice(slice));
+            Pin::new(stream).poll_write(task, joined)
+        } else {
+            Pin::new(stream).poll_write_vectored(task, slices)
+        };
         self.unless_stalled(written, task)
     }
 
@@ -75,7 +86,7 @@ impl AsyncWrite for Socket {
     /// Closing with input unread resets the connection, and a client that is still uploading would
     /// lose the 401 or 413 that says why.
     fn poll_shutdown(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let Self { stream, stall, closing_since } = self.get_mut();
+        let Self { stream, stall, closing_since, .. } = self.get_mut();
         if closing_since.is_none() {
             ready!(Pin::new(&mut *stream).poll_shutdown(task))?;
             (*stall, *closing_since) = (Stall::new(LINGER_PAUSE), Some(Instant::now()));

@@ -24,7 +24,7 @@ pub(super) struct JsonLines;
 struct SpanFields(Vec<u8>);
 
 thread_local! {
-    static LINE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
     static LAST_TIME: Cell<(Option<Date>, String)> = const { Cell::new((None, String::new())) };
 }
 
@@ -35,42 +35,49 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for JsonLines {
 
     fn on_record(&self, id: &Id, values: &Record<'_>, cx: Context<'_, S>) {
         let Some(span) = cx.span(id) else { return };
-        let mut object = Vec::new();
-        write_object(&mut object, false, |fields| values.record(fields));
-        let mut extensions = span.extensions_mut();
-        match extensions.get_mut::<SpanFields>() {
-            Some(SpanFields(known)) => merge(known, &object),
-            None => extensions.insert(SpanFields(object)),
-        }
+        with_buffer(|object| {
+            write_object(object, false, |fields| values.record(fields));
+            let mut extensions = span.extensions_mut();
+            match extensions.get_mut::<SpanFields>() {
+                Some(SpanFields(known)) => merge(known, object),
+                None => extensions.insert(SpanFields(object.clone())),
+            }
+        });
     }
 
     fn on_event(&self, event: &Event<'_>, cx: Context<'_, S>) {
-        // Taken and not borrowed, since formatting a field can itself log.
-        let mut line = LINE.try_with(Cell::take).unwrap_or_default();
-        let target = event.metadata().target();
-        let is_ours = target.starts_with("netscript_service::");
-        write_object(&mut line, is_ours, |fields| {
-            let now = Date::now();
-            let (last, text) = LAST_TIME.try_with(Cell::take).unwrap_or_default();
-            let text = if last == Some(now) { text } else { now.to_string() };
-            fields.put("time", |json| json.write_str(&text));
-            let _ = LAST_TIME.try_with(|cell| cell.set((Some(now), text)));
-            fields.put("level", |json| json.write_str(event.metadata().level().as_str()));
-            event.record(fields);
-            if !is_ours {
-                fields.put("target", |json| json.write_str(target));
+        with_buffer(|line| {
+            let target = event.metadata().target();
+            let is_ours = target.starts_with("netscript_service::");
+            write_object(line, is_ours, |fields| {
+                let now = Date::now();
+                let (last, text) = LAST_TIME.try_with(Cell::take).unwrap_or_default();
+                let text = if last == Some(now) { text } else { now.to_string() };
+                fields.put("time", |json| json.write_str(&text));
+                let _ = LAST_TIME.try_with(|cell| cell.set((Some(now), text)));
+                fields.put("level", |json| json.write_str(event.metadata().level().as_str()));
+                event.record(fields);
+                if !is_ours {
+                    fields.put("target", |json| json.write_str(target));
+                }
+            });
+            for span in cx.event_scope(event).into_iter().flatten() {
+                if let Some(SpanFields(fields)) = span.extensions().get() {
+                    merge(line, fields);
+                }
             }
+            line.push(b'\n');
+            sink::push(line);
         });
-        for span in cx.event_scope(event).into_iter().flatten() {
-            if let Some(SpanFields(fields)) = span.extensions().get() {
-                merge(&mut line, fields);
-            }
-        }
-        line.push(b'\n');
-        sink::push(&line);
-        line.clear();
-        let _ = LINE.try_with(|cell| cell.set(line));
     }
+}
+
+fn with_buffer(write: impl FnOnce(&mut Vec<u8>)) {
+    // Taken and not borrowed, since formatting a field can itself log.
+    let mut buffer = BUFFER.try_with(Cell::take).unwrap_or_default();
+    write(&mut buffer);
+    buffer.clear();
+    let _ = BUFFER.try_with(|cell| cell.set(buffer));
 }
 
 fn write_object(buffer: &mut Vec<u8>, is_ours: bool, write: impl FnOnce(&mut Fields<'_>)) {

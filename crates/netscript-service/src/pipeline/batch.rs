@@ -58,7 +58,6 @@ impl Service {
             };
 
         for entry in &mut entries {
-            exchange.counted = 0;
             for index in 0..self.limiters.len() {
                 entry.refusal = self.count(index, &mut head, &entry.route, exchange).await.err();
                 if entry.refusal.is_some() {

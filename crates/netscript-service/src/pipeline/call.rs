@@ -1,5 +1,6 @@
 //! One call of a procedure.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,7 +20,7 @@ impl Service {
     pub(super) async fn serve_call(
         self: &Arc<Self>,
         found: Found,
-        head: Parts,
+        head: &mut Parts,
         body: Body,
         limit: BodyLimit,
         exchange: &Exchange,
@@ -41,8 +42,9 @@ impl Service {
         {
             return refusal.response();
         }
-        let input = RawInput { protocol, uri: head.uri, route_start, body };
-        let response = self.call(found, input, head.headers, head.extensions, exchange).await;
+        let input = RawInput { protocol, uri: take(&mut head.uri), route_start, body };
+        let (headers, extensions) = (take(&mut head.headers), take(&mut head.extensions));
+        let response = self.call(found, input, headers, extensions, exchange).await;
         response.map(|payload| match payload {
             Payload::Full(bytes) => Body::from(bytes),
             Payload::Events(blocks) => events::of_procedure(self, procedure, protocol, blocks),

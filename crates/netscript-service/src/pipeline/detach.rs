@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
+use tracing::{Instrument, Span};
 
 use crate::Response;
 use crate::lifecycle::Lifecycle;
@@ -35,12 +36,17 @@ impl Write {
 #[must_use]
 pub struct ResponseFuture {
     running: Option<BoxFuture<'static, Response>>,
+    span: Span,
     write: Option<Arc<Write>>,
 }
 
 impl ResponseFuture {
-    pub(super) fn new(running: BoxFuture<'static, Response>, write: Option<Arc<Write>>) -> Self {
-        Self { running: Some(running), write }
+    pub(super) fn new(
+        running: BoxFuture<'static, Response>,
+        span: Span,
+        write: Option<Arc<Write>>,
+    ) -> Self {
+        Self { running: Some(running), span, write }
     }
 }
 
@@ -48,8 +54,8 @@ impl Future for ResponseFuture {
     type Output = Result<Response, Infallible>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
-        let Some(running) = &mut self.running else { return Poll::Pending };
-        let response = ready!(running.as_mut().poll(task));
+        let Self { running: Some(running), span, .. } = &mut *self else { return Poll::Pending };
+        let response = ready!(span.in_scope(|| running.as_mut().poll(task)));
         self.running = None;
         Poll::Ready(Ok(response))
     }
@@ -61,7 +67,7 @@ impl Drop for ResponseFuture {
             && write.has_started.load(Ordering::Acquire)
             && !std::thread::panicking()
         {
-            write.lifecycle.detach(running);
+            write.lifecycle.detach(running.instrument(self.span.clone()));
         }
     }
 }

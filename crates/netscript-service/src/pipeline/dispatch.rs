@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use http::request::Parts;
 
-use super::{Exchange, Service};
+use super::{Exchange, Service, take};
 use crate::body_limit::BodyLimit;
 use crate::docs::nested_prefix;
 use crate::responses::Refusal;
@@ -15,12 +15,12 @@ use crate::{Request, Response};
 impl Service {
     pub(super) async fn dispatch(
         self: &Arc<Self>,
-        mut head: Parts,
+        head: &mut Parts,
         body: Body,
         route: &Route,
         exchange: &mut Exchange,
     ) -> Response {
-        if let Err(refusal) = self.admit(&mut head, route, exchange).await {
+        if let Err(refusal) = self.admit(head, route, exchange).await {
             return refusal.response();
         }
         let limit = self.body_limit_of(route);
@@ -30,11 +30,13 @@ impl Service {
         // The rarer futures are boxed, so that their size does not weigh on a plain call.
         match route.target {
             Target::Procedure(found) => self.serve_call(found, head, body, limit, exchange).await,
-            Target::Batch(mount) => Box::pin(self.serve_batch(mount, head, body, exchange)).await,
-            Target::Raw(index) => {
-                Box::pin(self.serve_raw(index, head, body, route, exchange)).await
+            Target::Batch(mount) => {
+                Box::pin(self.serve_batch(mount, take(head), body, exchange)).await
             }
-            Target::Document(document) => self.routes.docs.respond(document, self.base_path(&head)),
+            Target::Raw(index) => {
+                Box::pin(self.serve_raw(index, take(head), body, route, exchange)).await
+            }
+            Target::Document(document) => self.routes.docs.respond(document, self.base_path(head)),
             Target::Nothing => Refusal::not_found(&self.name, route.path()).response(),
         }
     }
@@ -47,7 +49,9 @@ impl Service {
     ) -> Result<(), Box<Refusal>> {
         // A layer after a limiter may have turned the request into one that the limiter selects.
         for index in 0..self.limiters.len() {
-            self.count(index, head, route, exchange).await?;
+            if exchange.counted & 1 << index == 0 {
+                self.count(index, head, route, exchange).await?;
+            }
         }
         match &self.guard {
             // The items of a batch are judged, and the batch is not.
@@ -58,7 +62,7 @@ impl Service {
         }
     }
 
-    /// Lets one limiter count a request, if it selects it and has not yet done so.
+    /// Lets one limiter count a request, if it selects it.
     pub(super) async fn count(
         &self,
         index: usize,
@@ -66,13 +70,12 @@ impl Service {
         route: &Route,
         exchange: &mut Exchange,
     ) -> Result<(), Box<Refusal>> {
-        let (limiter, bit) = (&self.limiters[index], 1 << index);
+        let limiter = &self.limiters[index];
         let procedure = self.routes.procedure(route).map(|served| &**served.endpoint.procedure());
-        let is_due = exchange.counted & bit == 0 && !matches!(route.target, Target::Batch(_));
-        if !is_due || !limiter.selects(route, procedure) {
+        if matches!(route.target, Target::Batch(_)) || !limiter.selects(route, procedure) {
             return Ok(());
         }
-        exchange.counted |= bit;
+        exchange.counted |= 1 << index;
         if limiter.has_custom_key() {
             exchange.expose(&mut head.extensions);
         }

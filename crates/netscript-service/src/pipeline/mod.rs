@@ -13,6 +13,7 @@ mod layer;
 mod stage;
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -21,7 +22,7 @@ use http::header::{CONNECTION, CONTENT_LENGTH, ORIGIN};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use http_body::Body as _;
-use tracing::{Instrument, Span};
+use tracing::Span;
 
 pub use detach::ResponseFuture;
 use exchange::Exchange;
@@ -91,47 +92,59 @@ impl Segment {
                 RequestTrace::start(&span, &self.service, &route, &head, exchange.peer);
         }
         let write = exchange.write.clone();
-        let running = Arc::clone(self).run(head, body, route, exchange, is_first);
-        ResponseFuture::new(Box::pin(running.instrument(span)), write)
+        let running = Box::pin(Arc::clone(self).run(head, body, route, exchange, is_first));
+        ResponseFuture::new(running, span, write)
     }
 
-    async fn run(
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an `async fn` keeps its arguments twice, and these are large"
+    )]
+    fn run(
         self: Arc<Self>,
         mut head: Parts,
         body: Body,
         route: Route,
         mut exchange: Exchange,
         is_first: bool,
-    ) -> Response {
-        let (started, origin) = (Instant::now(), head.headers.get(ORIGIN).cloned());
-        let mut passed = 0;
-        let inwards = async {
-            for stage in &self.stages {
-                if let Some(response) =
-                    stage.before(&self.service, &mut head, &route, &mut exchange).await
-                {
-                    return Ok(response);
-                }
-                passed += 1;
+    ) -> impl Future<Output = Response> {
+        async move {
+            let (started, origin) = (Instant::now(), head.headers.get(ORIGIN).cloned());
+            let mut passed = 0;
+            let outcome = {
+                let inwards = pin!(async {
+                    for stage in &self.stages {
+                        let response =
+                            stage.before(&self.service, &mut head, &route, &mut exchange);
+                        if let Some(response) = response.await {
+                            return Ok(response);
+                        }
+                        passed += 1;
+                    }
+                    match &self.next {
+                        Some(layer) => {
+                            Box::pin(layer.call(take(&mut head), body, &mut exchange)).await
+                        }
+                        None => {
+                            Ok(self.service.dispatch(&mut head, body, &route, &mut exchange).await)
+                        }
+                    }
+                });
+                caught(inwards).await
+            };
+            let mut response = outcome.unwrap_or_else(|cause| Refusal::internal(cause).response());
+            exchange.admission.decorate(response.headers_mut());
+            for stage in self.stages[..passed].iter().rev() {
+                stage.after(&route, &exchange, started, origin.as_ref(), &mut response);
             }
-            match &self.next {
-                Some(layer) => layer.call(head, body, &mut exchange).await,
-                None => Ok(self.service.dispatch(head, body, &route, &mut exchange).await),
+            if is_first {
+                exchange.trace.end(response.status());
+                self.finish(&route, &mut response);
+            } else {
+                response.extensions_mut().insert(exchange);
             }
-        };
-        let mut response =
-            caught(inwards).await.unwrap_or_else(|cause| Refusal::internal(cause).response());
-        exchange.admission.decorate(response.headers_mut());
-        for stage in self.stages[..passed].iter().rev() {
-            stage.after(&route, &exchange, started, origin.as_ref(), &mut response);
+            response
         }
-        if is_first {
-            exchange.trace.end(response.status());
-            self.finish(&route, &mut response);
-        } else {
-            response.extensions_mut().insert(exchange);
-        }
-        response
     }
 
     fn finish(&self, route: &Route, response: &mut Response) {
@@ -148,4 +161,9 @@ impl Segment {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
     }
+}
+
+/// Takes a request's head from behind a reference, for what needs to own it.
+fn take(head: &mut Parts) -> Parts {
+    std::mem::replace(head, http::Request::new(()).into_parts().0)
 }

@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
             Node::Object(entries) => {
                 let entries = entries.iter().map(|(key, value)| {
                     let value = self.under(|| PathSegment::clipped(key), |c| c.untyped(value));
-                    (Cow::Borrowed(&**key), value)
+                    (Cow::Borrowed(key), value)
                 });
                 Clean::Object(entries.collect())
             }
@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
         let map_values = values.filter(|_| self.coerce).map(|values| &self.shapes[values].kind);
         match node {
             Node::Object(entries) => {
-                Some(entries.iter().map(|(key, value)| (Cow::Borrowed(&**key), value)).collect())
+                Some(entries.iter().map(|(key, value)| (Cow::Borrowed(key), value)).collect())
             }
             Node::List(pairs) if map_values.is_some() => pairs.iter().map(pair).collect(),
             Node::Indexed(items) => {

@@ -2,9 +2,9 @@
 
 use http::HeaderMap;
 
-use super::brackets;
+use super::brackets::Form;
 use crate::Error;
-use crate::decode::{Node, Object};
+use crate::decode::Node;
 use crate::schema::shape::Kind;
 use crate::wire::body::{Body, malformed_json};
 use crate::wire::multipart::Content;
@@ -35,30 +35,27 @@ pub(in crate::wire) fn input<'a>(
     let has_params = !params.is_empty();
     let params = params.into_iter().map(|(name, value)| (name.into(), value));
     if endpoint.procedure.detailed_input {
-        let mut parts = Object::from([
-            ("params".into(), params.collect::<Object<'_>>().into()),
-            ("query".into(), form(raw.uri.query().unwrap_or_default())?),
-            ("headers".into(), header_values(headers)),
-        ]);
-        parts.extend(
-            raw.body
-                .as_ref()
-                .map(|_| data(endpoint, body))
-                .transpose()?
-                .map(|body| ("body".into(), body)),
-        );
-        if let Some(Kind::Object(wanted)) = endpoint.input.map(|shape| &endpoint.shapes[shape].kind)
+        let body = raw.body.as_ref().map(|_| data(endpoint, body)).transpose()?;
+        let parts = [
+            ("params", params.collect()),
+            ("query", form(raw.uri.query().unwrap_or_default())?),
+            ("headers", header_values(headers)),
+            ("body", body.unwrap_or_default()),
+        ];
+        let is_wanted = |name: &str| match endpoint.input.map(|shape| &endpoint.shapes[shape].kind)
         {
-            parts.retain(|name, _| wanted.fields.contains_key(&**name));
-        }
-        return Ok(parts.into());
+            Some(Kind::Object(wanted)) => wanted.fields.contains_key(name),
+            _ => true,
+        };
+        let wanted = parts.into_iter().filter(|(name, _)| is_wanted(name));
+        return Ok(wanted.map(|(name, part)| (name.into(), part)).collect());
     }
     Ok(match data(endpoint, body)? {
         Node::Object(mut entries) => {
             entries.extend(params);
             Node::Object(entries)
         }
-        Node::Undefined if has_params => params.collect::<Object<'_>>().into(),
+        Node::Undefined if has_params => params.collect(),
         _ if has_params => {
             return Err(Error::bad_request(
                 "The body must be an object, as application/json or as a form",
@@ -87,15 +84,15 @@ fn data<'a>(endpoint: &Endpoint, body: &'a Body<'_>) -> Result<Node<'a>, Error> 
         }
         Body::UrlEncoded(text) => form(text),
         Body::Multipart(parts) => {
-            let mut root = Object::new();
+            let mut form = Form::default();
             for part in parts {
                 let value = match &part.content {
                     Content::Text(text) => Node::Field(text.into()),
                     Content::File(file) => Node::File(Box::new(file.clone())),
                 };
-                brackets::insert(&mut root, part.name.as_str().into(), value)?;
+                form.insert(part.name.as_str().into(), value)?;
             }
-            Ok(root.into())
+            Ok(form.into_node())
         }
     }
 }
@@ -105,11 +102,11 @@ fn is_json_container(text: &str) -> bool {
 }
 
 fn form(text: &str) -> Result<Node<'_>, Error> {
-    let mut root = Object::new();
+    let mut form = Form::default();
     for (key, value) in url::pairs(text) {
-        brackets::insert(&mut root, url::decode(key)?, Node::Field(url::decode(value)?))?;
+        form.insert(url::decode(key)?, Node::Field(url::decode(value)?))?;
     }
-    Ok(root.into())
+    Ok(form.into_node())
 }
 
 fn header_values(headers: &HeaderMap) -> Node<'_> {
@@ -119,5 +116,5 @@ fn header_values(headers: &HeaderMap) -> Node<'_> {
         let value = value.map_or(Node::Invalid("must be UTF-8"), |text| Node::Field(text.into()));
         (name.as_str().into(), value)
     });
-    entries.collect::<Object<'_>>().into()
+    entries.collect()
 }

@@ -42,7 +42,7 @@ pub(in crate::wire) fn input<'a>(body: &'a Body<'_>) -> Result<Node<'a>, Error> 
     let Node::Object(mut envelope) = Node::parse_envelope(envelope).map_err(malformed_json)? else {
         return Err(malformed(r#"it must be an object such as {"json": ...}"#));
     };
-    let mut value = envelope.swap_remove("json").unwrap_or_default();
+    let mut value = envelope.get_mut("json").map(take).unwrap_or_default();
     for (index, path) in paths(&envelope, "maps")?.into_iter().enumerate() {
         let Some(Content::File(file)) = parts.get(index.to_string().as_str()) else {
             return Err(malformed("`maps` names a file that the form does not have"));
@@ -101,12 +101,12 @@ impl Tag {
 }
 
 fn map(pairs: Vec<Node<'_>>) -> Option<Node<'_>> {
-    let mut entries = Object::with_capacity(pairs.len());
+    let mut entries = Object::default();
     for pair in pairs {
         let Node::List(pair) = pair else { return None };
         let [key, value] = pair.try_into().ok()?;
         let Some(key) = key.as_key() else { return Some(Node::Invalid("must have scalar keys")) };
-        entries.insert(Cow::Owned(key.to_owned()), value);
+        *entries.entry(Cow::Owned(key.to_owned())) = value;
     }
     Some(entries.into())
 }

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.error
@@ -17,6 +19,7 @@ from typing import IO
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+PEER_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "netscript-bench"
 
 
 @dataclass
@@ -58,6 +61,14 @@ class Server:
 def build_ours() -> str:
     subprocess.run(["cargo", "build", "--release", "--quiet", "-p", "conformance-server"], cwd=ROOT, check=True)
     return str(TARGET / "release/conformance-server")
+
+
+def build_peers() -> None:
+    shutil.copytree(ROOT / "bench/peers", PEER_CACHE, dirs_exist_ok=True)
+    subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", "target"], cwd=PEER_CACHE / "rust", check=True)
+    if not (PEER_CACHE / "js/node_modules/deno/deno").exists():
+        install = "npm install --loglevel=error && npx deno --version && npx bun --version"
+        subprocess.run(install, shell=True, cwd=PEER_CACHE / "js", check=True, stdout=sys.stderr)
 
 
 @contextmanager

@@ -87,3 +87,21 @@ pub mod prelude {
 
 type Request = http::Request<axum::body::Body>;
 type Response = http::Response<axum::body::Body>;
+
+/// Compiles the samples in the manual.
+#[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
+#[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $path:literal),*) => {$(
+            #[doc = include_str!(concat!("../../../", $path, ".md"))]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
+        contracts = "docs/contracts", jwt = "docs/jwt", operations = "docs/operations",
+        rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
+        telemetry = "docs/telemetry", typescript = "docs/typescript"
+    }
+}

@@ -1,0 +1,16 @@
+// Every OpenAPI document of ours, as an outside validator reads it.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { test } from 'node:test';
+import { Validator } from '@seriousme/openapi-schema-validator';
+
+const programs = ['wire', 'types', 'guarded', 'ledger', 'bench'].map((profile) => ['conformance-server', profile]);
+
+for (const [program, ...profile] of [...programs, ['orders']]) {
+  test(`the document of ${profile[0] ?? program} is valid OpenAPI 3.1`, async () => {
+    const document = JSON.parse(execFileSync(`${process.env.BIN}/${program}`, [...profile, '--openapi']));
+    const validator = new Validator();
+    assert.deepEqual(await validator.validate(document), { valid: true });
+    assert.equal(validator.version, '3.1');
+  });
+}

@@ -21,6 +21,7 @@ pub(super) fn router() -> Router {
         .procedure(open("host").get("/host"), async |cx, ()| {
             Ok(cx.header("host").map(str::to_owned))
         })
+        .procedure(open("onward").get("/onward"), async |cx, ()| Ok(cx.onward_trace()))
         .procedure(open("limited"), async |_, ()| Ok(true))
         .procedure(open("limitedByKv"), async |_, ()| Ok(true))
         .procedure(open("echo"), async |_, input: Value| Ok(input))

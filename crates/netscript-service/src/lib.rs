@@ -78,6 +78,7 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::auth::{AuthPolicy, ContractAuthorizer};
+    pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         Access, BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
         FromCall, Issue, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,

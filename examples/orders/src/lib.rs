@@ -1,4 +1,4 @@
-//! An orders service on SQLite. Start reading at [`contract`].
+//! An orders service on SQLite. Start reading at [`contract`](mod@contract).
 
 mod commands;
 pub mod contract;

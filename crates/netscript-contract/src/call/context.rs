@@ -41,6 +41,8 @@ pub struct Call {
     pub peer: Option<SocketAddr>,
     /// Whether handlers see the W3C trace headers.
     pub trace_context: bool,
+    /// Gives the `traceparent` and `tracestate` of the current span, if the host records spans.
+    pub span_headers: fn() -> Option<(String, Option<String>)>,
 }
 
 /// Builds your own context for a call, from the contract's implementation `State`.
@@ -100,6 +102,7 @@ impl Context {
             principal: None,
             peer: None,
             trace_context: true,
+            span_headers: || None,
         };
         Self::new(call, Extensions::new())
     }
@@ -184,6 +187,13 @@ impl<Cx> Context<Cx> {
     /// The W3C `tracestate` header as it was received.
     pub fn tracestate(&self) -> Option<&str> {
         self.header("tracestate").filter(|_| self.shared.call.trace_context)
+    }
+
+    /// The `traceparent` and `tracestate` for a call or an event that this call causes: those of the
+    /// current span if spans are recorded, or else those that were received.
+    pub fn onward_trace(&self) -> Option<(String, Option<String>)> {
+        let received = || Some((self.traceparent()?.into(), self.tracestate().map(Into::into)));
+        (self.shared.call.span_headers)().or_else(received)
     }
 
     /// The id of the last event that a reconnecting client saw.

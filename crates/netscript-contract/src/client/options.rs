@@ -35,13 +35,13 @@ pub trait ClientOptions: Clone {
     #[doc(hidden)]
     fn settings(&mut self) -> &mut Settings;
 
-    /// Continues the trace of the call being handled, by passing on its `traceparent` and
-    /// `tracestate`. No credential is passed on.
+    /// Continues the trace of the call being handled, as [`Context::onward_trace`] gives it.
+    /// No credential is passed on.
     #[must_use]
     fn with_context<Cx>(&self, cx: &Context<Cx>) -> Self {
         changed(self, |settings| {
-            let state = cx.traceparent().and(cx.tracestate());
-            for (name, value) in [("traceparent", cx.traceparent()), ("tracestate", state)] {
+            let (parent, state) = cx.onward_trace().unzip();
+            for (name, value) in [("traceparent", parent), ("tracestate", state.flatten())] {
                 match value.and_then(|value| value.parse().ok()) {
                     Some(value) => settings.headers.insert(name, value),
                     None => settings.headers.remove(name),

@@ -198,6 +198,7 @@ fn call(endpoint: &Arc<Endpoint>, protocol: Protocol, body: String) -> Result<Va
         principal: None,
         peer: None,
         trace_context: false,
+        span_headers: || None,
     };
     let input = RawInput {
         protocol,

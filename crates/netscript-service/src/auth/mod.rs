@@ -34,8 +34,7 @@ pub use authorizers::{
     ScopeRule,
 };
 #[cfg(feature = "client")]
-#[allow(unused_imports, unreachable_pub)]
-pub use browser::*;
+pub use browser::BrowserAuthenticator;
 pub(crate) use guard::{Admission, Guard};
 pub use policy::{AuthPolicy, GuardedPolicy};
 pub use request::{AuthnRequest, AuthzRequest};

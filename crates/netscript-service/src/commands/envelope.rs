@@ -39,6 +39,6 @@ fn key_in(headers: &HeaderMap) -> Option<&str> {
 
 /// As W3C Trace Context asks, a bad `tracestate` is dropped alone and a bad `traceparent` with it.
 fn trace_of<Cx>(cx: &Context<Cx>) -> Option<TraceContext> {
-    let parent = cx.traceparent()?;
-    TraceContext::new(parent, cx.tracestate()).or_else(|_| TraceContext::new(parent, None)).ok()
+    let (parent, state) = cx.onward_trace()?;
+    TraceContext::new(&parent, state.as_deref()).or_else(|_| TraceContext::new(&parent, None)).ok()
 }

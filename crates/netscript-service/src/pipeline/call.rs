@@ -88,6 +88,7 @@ impl Service {
             principal: exchange.admission.principal.clone(),
             peer: exchange.peer,
             trace_context: self.trace_context,
+            span_headers: crate::telemetry::current_trace_headers,
         };
         let (outcome, set_by_handler) =
             endpoint.call(call, extensions, input).instrument(trace.span()).await;

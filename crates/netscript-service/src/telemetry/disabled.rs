@@ -49,7 +49,6 @@ pub(crate) fn layer(_service: Option<&str>) -> Result<Option<Identity>, ConfigEr
 
 pub(crate) fn flush() {}
 
-#[allow(dead_code)]
 pub(crate) fn current_trace_headers() -> Option<(String, Option<String>)> {
     None
 }

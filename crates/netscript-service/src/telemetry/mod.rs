@@ -18,7 +18,6 @@ mod request;
 #[cfg(not(feature = "otel"))]
 pub(crate) use disabled::*;
 #[cfg(feature = "otel")]
-#[allow(unused_imports)]
 pub(crate) use {
     export::{flush, layer},
     propagation::current_trace_headers,

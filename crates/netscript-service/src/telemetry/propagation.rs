@@ -24,7 +24,6 @@ pub(super) fn parent_of(headers: &HeaderMap) -> Context {
 }
 
 /// The `traceparent` and `tracestate` that continue the trace from the current span.
-#[allow(dead_code)]
 pub(crate) fn current_trace_headers() -> Option<(String, Option<String>)> {
     let mut headers = HashMap::new();
     TraceContextPropagator::new().inject_context(&current_context(), &mut headers);

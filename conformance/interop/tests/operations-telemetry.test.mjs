@@ -84,6 +84,14 @@ test('each item of a batch has a span of its own', async (t) => {
   assert.equal(otlp.span('crash').status.code, ERROR_STATUS);
 });
 
+test("what a call causes continues from its own span, or from the caller's if none is recorded", async (t) => {
+  let onward;
+  const otlp = await exported(t, {}, async (server) => (onward = (await server.get('/api/onward', traced())).body));
+  assert.deepEqual(onward, [`00-${TRACE}-${otlp.span('GET /api/onward').spanId}-01`, 'vendor=1']);
+  const untraced = await fresh(t, 'operations');
+  assert.deepEqual((await untraced.get('/api/onward', traced())).body, Object.values(traced()));
+});
+
 test('requests are counted by procedure, sampled or not, and a bad traceparent starts a new trace', async (t) => {
   const otlp = await exported(t, { OTEL_SERVICE_NAME: 'renamed' }, async (server) => {
     await server.get('/api/text/1', traced('00'));

@@ -14,10 +14,12 @@ pub(super) fn describe(
     let in_path: Vec<_> = procedure.route.params().collect();
     let is_get = procedure.info.method == Method::GET;
     let (params, query, headers, body);
+    let mut query_holder = input;
     if procedure.info.detailed_input {
         let part = |name| schemas.field(input, name);
         let fields = |name| part(name).map(|part| schemas.fields(part.schema)).unwrap_or_default();
         (params, query, headers) = (fields("params"), fields("query"), fields("headers"));
+        query_holder = part("query").map_or(input, |part| part.schema);
         body = part("body").map(|body| (body.schema.clone(), body.required));
     } else {
         let others: Vec<_>;
@@ -40,12 +42,29 @@ pub(super) fn describe(
         let schema = params.iter().find(|field| field.name == name).map_or(&text, |f| f.schema);
         parameter(schemas, "path", &Field { name, schema, required: true })
     });
-    let query = query.iter().map(|field| parameter(schemas, "query", field));
+    let in_variants: Vec<_> =
+        schemas.variants(query_holder).iter().flat_map(|parts| Field::all_of(parts)).collect();
+    let query = query.iter().map(|field| {
+        parameter(
+            schemas,
+            "query",
+            &Field { schema: &in_any_variant(field.name, &in_variants), ..*field },
+        )
+    });
     let headers = headers.iter().map(|field| parameter(schemas, "header", field));
     let body = body.filter(|_| !is_get).map(
         |(schema, required)| json!({ "required": required, "content": content(schemas, &schema) }),
     );
     (path.chain(query).chain(headers).collect(), body)
+}
+
+/// The schema of a field that the variants of a union may each have in their own way, like its tag.
+fn in_any_variant(name: &str, fields: &[Field<'_>]) -> Value {
+    let mut forms = Vec::new();
+    for field in fields.iter().filter(|field| field.name == name) {
+        forms.extend((!forms.contains(&field.schema)).then_some(field.schema));
+    }
+    if let [only] = forms[..] { only.clone() } else { json!({ "anyOf": forms }) }
 }
 
 fn parameter(schemas: &Schemas<'_>, place: &str, field: &Field<'_>) -> Value {

@@ -81,3 +81,17 @@ fn integers_state_the_bounds_of_their_type() {
     assert_eq!(properties["wide"]["type"], json!(["integer", "string"]));
     assert_eq!(properties["bounded"]["type"], "integer");
 }
+
+#[test]
+fn a_query_that_is_a_union_documents_every_tag() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(tag = "by")]
+    enum Search {
+        Name,
+        Age,
+    }
+    let contract = Contract::new().procedure(Procedure::<Search>::new("find").get("/find"));
+    let document = contract.openapi(&OpenApiOptions::new()).unwrap();
+    let tags = &document["paths"]["/find"]["get"]["parameters"][0]["schema"]["anyOf"];
+    assert_eq!((&tags[0]["const"], &tags[1]["const"]), (&json!("Name"), &json!("Age")));
+}

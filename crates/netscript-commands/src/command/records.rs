@@ -62,6 +62,9 @@ impl Message {
     }
 
     /// Sets the key by which a receiver recognises repeats. By default it is the row's id.
+    ///
+    /// It must differ between any two messages to one destination, whatever their topics: the
+    /// second of two with one key is dropped as a repeat.
     pub fn with_dedupe_key(mut self, key: impl Into<String>) -> Self {
         self.dedupe_key = Some(key.into());
         self

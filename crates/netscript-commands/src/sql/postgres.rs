@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use sqlx::encode::IsNull;
 use sqlx::postgres::types::Oid;
-use sqlx::postgres::{PgArgumentBuffer, PgPoolOptions, PgTypeInfo, PgValueFormat, PgValueRef};
+use sqlx::postgres::{
+    PgArgumentBuffer, PgConnection, PgPoolOptions, PgTypeInfo, PgValueFormat, PgValueRef,
+};
 use sqlx::{Connection, Decode, Encode, Executor, Postgres, Type};
 
 use super::PostgresStore;
@@ -26,7 +28,7 @@ impl PostgresStore {
             .before_acquire(|connection, usage| {
                 Box::pin(async move {
                     if usage.idle_for > Duration::from_millis(50) {
-                        connection.ping().await?;
+                        ping(connection).await?;
                     }
                     Ok(true)
                 })
@@ -41,6 +43,12 @@ impl PostgresStore {
             });
         Ok(Self::new(options.connect(url).await?))
     }
+}
+
+/// After a failover a connection can be dead without a word, and must not use up a command's time.
+async fn ping(connection: &mut PgConnection) -> sqlx::Result<()> {
+    let answer = tokio::time::timeout(Duration::from_secs(1), connection.ping()).await;
+    answer.map_err(std::io::Error::from)?
 }
 
 /// The server keeps the transaction timeout too, for a client that has died or been cut off.
@@ -153,6 +161,8 @@ pub(super) fn cause(sqlstate: &str) -> Cause {
         "40001" | "40P01" | "57014" => Cause::Transient,
         // Idle timeout, too many connections, then shutdown, crash and startup.
         "25P03" | "53300" | "57P01" | "57P02" | "57P03" => Cause::Disconnected,
+        // The server is read-only, as a primary is once it has been demoted.
+        "25006" => Cause::Disconnected,
         _ if sqlstate.starts_with("08") => Cause::Disconnected,
         "25P02" => Cause::Aborted,
         _ => Cause::Other,

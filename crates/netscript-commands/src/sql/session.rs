@@ -65,7 +65,11 @@ impl<DB: Dialect> Session<DB> {
         sql: &'static str,
         params: &[Param<'_>],
     ) -> sqlx::Result<Vec<DB::Row>> {
-        DB::fetch(&mut self.connection, sql, params).await
+        let rows = DB::fetch(&mut self.connection, sql, params).await;
+        if rows.as_ref().is_err_and(|error| Cause::of(error) == Cause::Disconnected) {
+            self.connection.close_on_drop();
+        }
+        rows
     }
 
     /// False if a handler has left a savepoint open, or ended the transaction through sqlx.

@@ -49,6 +49,8 @@ pub(crate) fn init_for(service: Option<&str>) -> Result<(), ConfigError> {
     };
     let quieted = LOUD_LIBRARIES.map(|library| (library, level.min(LevelFilter::INFO)));
     let filter = Targets::new().with_default(level).with_targets(quieted);
+    // Its warnings quote unknown URL parameters and bad `.pgpass` lines, passwords included.
+    let filter = filter.with_target("sqlx_postgres::options", level.min(LevelFilter::ERROR));
     let registry = tracing_subscriber::registry();
     // An error only means that the application has its own.
     let _ = match telemetry::layer(service)? {

@@ -38,7 +38,9 @@ impl NatsSink {
             (Some(token), None) => ConnectOptions::with_token(decode(token)),
             (None, _) => ConnectOptions::new(),
         };
-        let client = options.retry_on_initial_connect().connect(server).await;
+        // With the usual minute between pings, a silent connection would be kept for three.
+        let client =
+            options.ping_interval(TIMEOUT).retry_on_initial_connect().connect(server).await;
         let client = client.map_err(|_| error("the NATS client failed to start"))?;
         Ok(Self { jetstream: jetstream::new(client), prefix: subject_prefix.to_owned() })
     }

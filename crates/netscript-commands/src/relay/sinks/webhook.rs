@@ -15,7 +15,7 @@ use crate::{BoxError, ConfigError, Signal, Timestamp};
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
 /// The body is `{"data":<payload>,"type":"<topic>"}` and `webhook-id` is the dedupe key. Any 2xx
-/// is success. Redirects are not followed.
+/// is success. Redirects are not followed, and proxy variables apply only to HTTPS.
 #[derive(Clone)]
 pub struct WebhookSink {
     client: Client,
@@ -36,8 +36,13 @@ impl WebhookSink {
         let signer =
             key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());
         let signer = signer.ok_or(error("a webhook secret is whsec_, then a key in base64"))?;
-        let client = Client::builder().redirect(Policy::none()).build();
-        let client = client.map_err(|_| {
+        let mut client = Client::builder().redirect(Policy::none());
+        if url.scheme() == "http" {
+            // A proxy would read the message, and its own 2xx would pass for the receiver's.
+            // Nor should plain HTTP need CA certificates.
+            client = client.no_proxy().tls_certs_only([]);
+        }
+        let client = client.build().map_err(|_| {
             error("the HTTP client failed to start; are CA certificates installed?")
         })?;
         Ok(Self { client, url, signer, timeout: Duration::from_secs(10) })

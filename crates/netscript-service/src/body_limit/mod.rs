@@ -1,6 +1,8 @@
 //! Bounds on a request body: how large, and how long it may stall.
 
-use std::convert::Infallible;
+mod layer;
+mod share;
+
 use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
@@ -13,12 +15,16 @@ use http::header::{CONNECTION, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::BodyExt;
-use tower::util::BoxCloneSyncService;
-use tower::{Layer, Service, ServiceExt, service_fn};
+
+pub use layer::BodyLimitLayer;
+use share::Share;
 
 use crate::listener::Stall;
 use crate::responses::Refusal;
 use crate::{ConfigError, Request, Response};
+
+/// A body that is read into memory may take this many idle timeouts in all.
+const WHOLE_BODY_PATIENCE: u32 = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BodyLimit {
@@ -38,6 +44,8 @@ pub(crate) enum Cut {
     TooLarge(usize),
     Stalled,
     Broken,
+    /// Other unfinished bodies hold all the memory that they may.
+    Crowded,
 }
 
 impl BodyLimit {
@@ -57,7 +65,7 @@ impl BodyLimit {
 
     pub(crate) async fn read(self, body: Body) -> Result<Bytes, Cut> {
         let mut body = self.bound(body);
-        let mut whole = Vec::new();
+        let (mut whole, mut share) = (Vec::new(), Share::default());
         while !body.is_end_stream()
             && let Some(frame) = body.frame().await
         {
@@ -65,6 +73,7 @@ impl BodyLimit {
             if whole.is_empty() && body.is_end_stream() {
                 return Ok(chunk);
             }
+            share.grow(chunk.len(), self.idle_timeout * WHOLE_BODY_PATIENCE)?;
             // A declared length is only a claim, so memory follows what has really arrived.
             let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
             if whole.capacity() - whole.len() < chunk.len() {
@@ -136,6 +145,7 @@ impl Cut {
     pub(crate) fn response(self) -> Response {
         let refusal = match self {
             Self::TooLarge(max_bytes) => Refusal::too_large(max_bytes),
+            Self::Crowded => Refusal::unavailable("Too many large requests are arriving"),
             Self::Stalled => Refusal::new(StatusCode::REQUEST_TIMEOUT, "TIMEOUT", self.to_string()),
             Self::Broken => Refusal::new(StatusCode::BAD_REQUEST, "BAD_REQUEST", self.to_string()),
         };
@@ -151,43 +161,9 @@ impl fmt::Display for Cut {
         f.write_str(match self {
             Self::TooLarge(_) => "Request body is too large",
             Self::Stalled => "Request body stopped arriving",
-            Self::Broken => "Request body could not be read",
+            Self::Broken | Self::Crowded => "Request body could not be read",
         })
     }
 }
 
 impl std::error::Error for Cut {}
-
-/// The body limit as a tower layer, for routes outside a service.
-#[derive(Clone, Copy, Debug)]
-pub struct BodyLimitLayer(BodyLimit);
-
-impl BodyLimitLayer {
-    /// Answers 413 to a body of more than `max_bytes`, which must be positive.
-    pub fn new(max_bytes: usize) -> Result<Self, ConfigError> {
-        BodyLimit { max_bytes, ..BodyLimit::default() }.checked().map(Self)
-    }
-}
-
-impl<S> Layer<S> for BodyLimitLayer
-where
-    S: Service<Request, Response = Response, Error = Infallible, Future: Send>,
-    S: Clone + Send + Sync + 'static,
-{
-    type Service = BoxCloneSyncService<Request, Response, Infallible>;
-
-    fn layer(&self, inner: S) -> Self::Service {
-        let limit = self.0;
-        BoxCloneSyncService::new(service_fn(move |request: Request| {
-            let inner = inner.clone();
-            let handle =
-                async |request| inner.oneshot(request).await.unwrap_or_else(|never| match never {});
-            async move {
-                Ok(match limit.check_length(request.headers(), request.body()) {
-                    Ok(()) => limit.around(request, handle).await,
-                    Err(cut) => cut.response(),
-                })
-            }
-        }))
-    }
-}

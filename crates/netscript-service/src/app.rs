@@ -73,6 +73,14 @@ impl ServiceApp {
         self.pipeline.begin(request, peer)
     }
 
+    /// Whether there is a docs page that a browser cannot open, for want of a credential.
+    pub(crate) fn has_guarded_docs(&self) -> bool {
+        let service = &self.pipeline.service;
+        let is_guarded =
+            service.guard.as_ref().is_some_and(|guard| guard.guards("/api/docs", false));
+        is_guarded && service.routes.docs.page.is_some()
+    }
+
     pub(crate) fn lifecycle(&self) -> &Arc<Lifecycle> {
         &self.pipeline.service.lifecycle
     }

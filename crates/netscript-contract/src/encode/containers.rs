@@ -115,7 +115,7 @@ impl<'e, 'a> Variant<'e, 'a> {
     }
 
     fn close(self) -> Written {
-        self.content.encoder.nest_marks(self.marks_before, &self.name.into());
+        self.content.encoder.nest_marks(self.marks_before, &self.name.into())?;
         Ok(self.content.encoder.json.end_object()?)
     }
 }

@@ -13,6 +13,13 @@ use serde::ser::{self, Error as _, Serialize};
 use crate::decode::Node;
 use crate::{File, PathSegment};
 
+/// How serde_json names its raw values and, under `arbitrary_precision`, its numbers.
+pub(crate) const SERDE_JSON_TEXT: &str = "$serde_json::private::";
+
+/// How much the paths of a value's marks may take: this much, and that much for each byte of JSON.
+pub(crate) const MIN_PATH_BUDGET: usize = 1 << 20;
+const PATH_BYTES_PER_BYTE: usize = 32;
+
 /// `Serialize` for the one serializer that matters here, which makes it usable as `dyn`.
 pub(crate) trait Encode {
     fn encode(&self, encoder: &mut Encoder<'_>) -> Written;
@@ -59,6 +66,8 @@ pub(crate) struct Encoder<'a> {
     pub(crate) marks: Vec<Mark>,
     /// Set while a file is being taken apart, to receive its content.
     file_content: Option<Bytes>,
+    /// The length of all the marks' paths.
+    path_bytes: usize,
 }
 
 pub(crate) fn encode(
@@ -66,8 +75,12 @@ pub(crate) fn encode(
     write: impl FnOnce(&mut Encoder<'_>) -> Written,
 ) -> Result<Encoded, EncodeError> {
     let mut json = Vec::with_capacity(capacity + <Vec<u8> as jiter::JsonBuffer>::ROOM);
-    let mut encoder =
-        Encoder { json: JsonWriter::new(&mut json), marks: Vec::new(), file_content: None };
+    let mut encoder = Encoder {
+        json: JsonWriter::new(&mut json),
+        marks: Vec::new(),
+        file_content: None,
+        path_bytes: 0,
+    };
     write(&mut encoder)?;
     let marks = encoder.marks;
     encoder.json.finish();
@@ -90,14 +103,23 @@ impl Encoder<'_> {
         let known = self.marks.len();
         write(self)?;
         if self.marks.len() > known {
-            self.nest_marks(known, &segment());
+            self.nest_marks(known, &segment())?;
         }
         Ok(())
     }
 
     #[cold]
-    fn nest_marks(&mut self, from: usize, segment: &PathSegment) {
+    fn nest_marks(&mut self, from: usize, segment: &PathSegment) -> Written {
+        // Each mark repeats every key above it, so a long key over many marks is quadratic.
+        let length = if let PathSegment::Key(key) = segment { key.len() } else { 0 };
+        self.path_bytes += length * (self.marks.len() - from);
+        if self.path_bytes > MIN_PATH_BUDGET + PATH_BYTES_PER_BYTE * self.json.position() {
+            return Err(EncodeError::custom(
+                "its keys are too long for the Dates and BigInts below them",
+            ));
+        }
         self.marks[from..].iter_mut().for_each(|mark| mark.path_upwards.push(segment.clone()));
+        Ok(())
     }
 
     fn mark(&mut self, native: Native) {

@@ -4,11 +4,8 @@ use bytes::Bytes;
 use serde::ser::{self, Serialize};
 
 use super::containers::{Compound, Entries, Variant};
-use super::{EncodeError, Encoder, Native, Written};
+use super::{EncodeError, Encoder, Native, SERDE_JSON_TEXT, Written};
 use crate::value::{MAX_SAFE_INTEGER, marker};
-
-/// How serde_json names its raw values and, under `arbitrary_precision`, its numbers.
-const SERDE_JSON_TEXT: &str = "$serde_json::private::";
 
 macro_rules! write_as {
     ($write:ident: $($method:ident($type:ty)),*) => {$(

@@ -19,7 +19,10 @@ pub(super) enum Body<'a> {
 
 impl<'a> Body<'a> {
     pub(super) fn classify(headers: &HeaderMap, bytes: &'a Bytes) -> Result<Self, Error> {
-        if headers.get(CONTENT_ENCODING).is_some_and(|coding| coding != "identity") {
+        if headers
+            .get(CONTENT_ENCODING)
+            .is_some_and(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity"))
+        {
             return Err(Error::bad_request(
                 "Compressed bodies are not supported: send the body without a Content-Encoding",
             ));

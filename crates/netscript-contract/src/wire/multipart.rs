@@ -4,9 +4,10 @@ use std::convert::Infallible;
 
 use bytes::Bytes;
 use futures_util::{FutureExt, stream};
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::{HeaderValue, Response, StatusCode};
 
+use super::disposition::Parameters;
 use super::response;
 use crate::{Error, File};
 
@@ -27,7 +28,11 @@ pub(super) enum Content {
 
 pub(super) fn read(content_type: &str, body: Bytes) -> Result<Vec<Part>, Error> {
     let malformed = |problem: String| Error::bad_request(format!("Malformed form: {problem}"));
-    let boundary = multer::parse_boundary(content_type).map_err(|e| malformed(e.to_string()))?;
+    let parameters = content_type.parse().ok().map(|header| Parameters::of(&header, true));
+    let boundary = parameters.as_ref().and_then(|parameters| parameters.get("boundary"));
+    let boundary = boundary
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| malformed("it has no boundary".into()))?;
     let mut form = multer::Multipart::new(stream::iter([Ok::<_, Infallible>(body)]), boundary);
     let parts = async {
         let mut parts = Vec::new();
@@ -44,8 +49,10 @@ async fn read_part(field: multer::Field<'_>) -> Result<Part, String> {
     let unescape = |name: &str| {
         ESCAPES.iter().fold(name.to_owned(), |name, (plain, escaped)| name.replace(escaped, plain))
     };
-    let name = field.name().map(unescape).ok_or("a part has no name")?;
-    let file_name = field.file_name().map(unescape);
+    let disposition = field.headers().get(CONTENT_DISPOSITION).ok_or("a part has no name")?;
+    let disposition = Parameters::of(disposition, false);
+    let name = disposition.get("name").map(unescape).ok_or("a part has no name")?;
+    let file_name = disposition.file_name().as_deref().map(unescape);
     let media_type = field.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type = media_type.unwrap_or(BINARY).to_owned();
     let bytes = field.bytes().await.map_err(|error| error.to_string())?;

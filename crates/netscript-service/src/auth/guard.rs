@@ -96,7 +96,7 @@ impl Guard {
     }
 
     /// The path guard. By default it follows procedures to a mount or an alias outside `/api`.
-    fn guards(&self, path: &str, is_procedure: bool) -> bool {
+    pub(crate) fn guards(&self, path: &str, is_procedure: bool) -> bool {
         let covers = |prefixes: &[String], default| match prefixes {
             [] => below(default, path).is_some(),
             given => given.iter().any(|prefix| below(prefix, path).is_some()),

@@ -21,17 +21,17 @@ pub struct HealthCheck {
 }
 
 impl HealthCheck {
-    /// A check that gives a `bool` or a [`Health`]. An error's text goes to the log only.
+    /// A check that gives `()`, a `bool` or a [`Health`]. An error's text goes to the log only.
     pub fn new<Fut, T>(
         name: impl Into<String>,
-        probe: impl Fn() -> Fut + Send + Sync + 'static,
+        probe: impl FnOnce() -> Fut + Clone + Send + Sync + 'static,
     ) -> Self
     where
         Fut: Future<Output = Result<T, BoxError>> + Send + 'static,
         T: Into<Health>,
     {
         let probe = Arc::new(move || {
-            let outcome = probe();
+            let outcome = probe.clone()();
             Box::pin(async { outcome.await.map(Into::into) }) as BoxFuture<'static, _>
         });
         Self { name: name.into(), is_configured: true, probe }
@@ -76,6 +76,12 @@ impl Health {
     /// Adds a message, which anyone can read at `/health`.
     pub fn with_message(self, message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..self }
+    }
+}
+
+impl From<()> for Health {
+    fn from((): ()) -> Self {
+        Self::healthy()
     }
 }
 

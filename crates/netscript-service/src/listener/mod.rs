@@ -88,6 +88,11 @@ impl RunningService {
             health = format!("{origin}/health"),
             "Service listening"
         );
+        if running.app.has_guarded_docs() {
+            tracing::info!(
+                "The docs need a credential; to open them, add /api/docs and /api/openapi.json to allow_anonymous"
+            );
+        }
 
         lifecycle.spawn_connection(accept::until_shutdown(listener, Arc::new(connections)));
         let trigger = options.shutdown_trigger.unwrap_or_else(|| Box::pin(std::future::pending()));

@@ -105,7 +105,11 @@ impl Service {
         }
         let body = (method.as_ref().unwrap_or(&batch.method) != Method::GET).then_some(body);
         // An item's claim to be a `GET` must not get a write past a rule that goes by method.
-        let mut route = Route::new(batch.method.clone(), uri);
+        let unsupported = method.filter(|method| {
+            ![Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE]
+                .contains(method)
+        });
+        let mut route = Route::new(unsupported.unwrap_or(batch.method.clone()), uri);
         let found = self.routes.procedures.rpc(route.uri.path());
         let is_in_mount = |found: &Found| {
             route.uri.path().get(..found.route_start) == batch.uri.path().get(..mount)

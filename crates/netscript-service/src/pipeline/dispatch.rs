@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use http::request::Parts;
+use http_body::Body as _;
 
 use super::{Exchange, Service, take};
 use crate::body_limit::BodyLimit;
@@ -27,6 +28,14 @@ impl Service {
         if let Err(cut) = limit.check_length(&head.headers, &body) {
             return cut.response();
         }
+        // A body of unknown length is counted first, since a handler may never read it.
+        let body = match body.size_hint().exact() {
+            Some(_) => body,
+            None => match Box::pin(limit.read(body)).await {
+                Ok(bytes) => bytes.into(),
+                Err(cut) => return cut.response(),
+            },
+        };
         // The rarer futures are boxed, so that their size does not weigh on a plain call.
         match route.target {
             Target::Procedure(found) => self.serve_call(found, head, body, limit, exchange).await,
@@ -72,7 +81,9 @@ impl Service {
     ) -> Result<(), Box<Refusal>> {
         let limiter = &self.limiters[index];
         let procedure = self.routes.procedure(route).map(|served| &**served.endpoint.procedure());
-        if matches!(route.target, Target::Batch(_)) || !limiter.selects(route, procedure) {
+        if matches!(route.target, Target::Batch(_))
+            || !limiter.selects(route, procedure, !matches!(route.target, Target::Nothing))
+        {
             return Ok(());
         }
         exchange.counted |= 1 << index;

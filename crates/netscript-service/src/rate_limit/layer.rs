@@ -35,7 +35,7 @@ where
             let (limiter, inner) = (Arc::clone(&limiter), inner.clone());
             async move {
                 let (parts, body) = request.into_parts();
-                if limiter.selects(&Route::new(parts.method.clone(), parts.uri.clone()), None)
+                if limiter.selects(&Route::new(parts.method.clone(), parts.uri.clone()), None, true)
                     && let Err(refusal) = limiter.admit(&parts, peer_of(&parts.extensions)).await
                 {
                     return Ok(refusal.response());

@@ -52,7 +52,12 @@ impl Limiter {
         Ok(Self { options, window_ms, paths, warn_of_no_peer: Once::new() })
     }
 
-    pub(crate) fn selects(&self, route: &Route, procedure: Option<&ProcedureInfo>) -> bool {
+    pub(crate) fn selects(
+        &self,
+        route: &Route,
+        procedure: Option<&ProcedureInfo>,
+        may_be_served: bool,
+    ) -> bool {
         let is_listed = |path: &str| {
             let path = path.trim_end_matches('/');
             self.paths.iter().any(|(listed, is_subtree)| match is_subtree {
@@ -64,7 +69,7 @@ impl Limiter {
         let is_listed_when_decoded =
             || is_listed(&percent_decode_str(route.uri.path()).decode_utf8_lossy());
         is_listed(route.path())
-            || (route.path().contains('%') && is_listed_when_decoded())
+            || (may_be_served && route.path().contains('%') && is_listed_when_decoded())
             || procedure
                 .is_some_and(|p| self.options.procedures.iter().any(|name| p.is_under(name)))
     }

@@ -1,10 +1,11 @@
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Checker;
 use crate::PathSegment;
 use crate::decode::Node;
 use crate::decode::clean::Clean;
+use crate::encode::SERDE_JSON_TEXT;
 use crate::schema::shape::{Kind, List, Object, OtherKeys};
 
 type Entry<'a> = (Cow<'a, str>, &'a Node<'a>);
@@ -14,6 +15,7 @@ static HOLE: Node<'static> = Node::Undefined;
 impl<'a> Checker<'a> {
     pub(super) fn list(&mut self, shape: &List, node: &'a Node<'a>) -> Clean<'a> {
         let item = |checker: &mut Self, index, item| checker.value(shape.item(index), item);
+        let faults_before = self.faults;
         let (length, clean) = match node {
             Node::List(items) => (items.len(), self.items(items, item)),
             Node::Indexed(items) => (indexed_length(items), self.indexed(items, item)),
@@ -21,6 +23,17 @@ impl<'a> Checker<'a> {
             Node::Field(_) => (1, self.items([node], item)),
             Node::File(_) if self.coerce => (1, self.items([node], item)),
             _ => return self.misfit(|| "must be a list"),
+        };
+        let (length, clean) = match clean {
+            Clean::List(mut items) if shape.is_set && self.coerce => {
+                let mut seen = HashSet::new();
+                items.retain(|item| seen.insert(serde_json::to_string(item).ok()));
+                (
+                    if self.faults == faults_before { items.len() } else { length },
+                    Clean::List(items),
+                )
+            }
+            clean => (length, clean),
         };
         self.count(length, &shape.length, "item");
         // A tuple or an array of the wrong length is not that type at all.
@@ -82,12 +95,27 @@ impl<'a> Checker<'a> {
             Node::Indexed(items) => self.indexed(items, item),
             Node::Object(entries) => {
                 let entries = entries.iter().map(|(key, value)| {
-                    let value = self.under(|| PathSegment::clipped(key), |c| c.untyped(value));
+                    let value =
+                        self.under(|| PathSegment::clipped(key), |c| c.untyped_entry(key, value));
                     (Cow::Borrowed(key), value)
                 });
                 Clean::Object(entries.collect())
             }
         }
+    }
+
+    /// Refuses what could not be kept as it is, or could not be sent back.
+    fn untyped_entry(&mut self, key: &str, value: &'a Node<'a>) -> Clean<'a> {
+        if key.starts_with(SERDE_JSON_TEXT) {
+            return self.misfit(|| "is a key that serde_json reserves");
+        }
+        let known = self.big_ints;
+        let clean = self.untyped(value);
+        match self.path_bytes_left.checked_sub((self.big_ints - known) * key.len()) {
+            Some(left) => self.path_bytes_left = left,
+            None => return self.misfit(|| "is too long a key for so many large integers"),
+        }
+        clean
     }
 
     fn items(
@@ -133,6 +161,13 @@ impl<'a> Checker<'a> {
                 Some(entries.iter().map(|(key, value)| (Cow::Borrowed(key), value)).collect())
             }
             Node::List(pairs) if map_values.is_some() => pairs.iter().map(pair).collect(),
+            // `range=1&range=2` is no struct, unless it is one that has such fields.
+            Node::Indexed(items)
+                if values.is_none()
+                    && items.keys().any(|at| !shape.fields.contains_key(&at.to_string())) =>
+            {
+                None
+            }
             Node::Indexed(items) => {
                 // In a map of lists, `m[0][0]=a&m[0][1]=b` is one list, not one pair.
                 let is_a_list = |(_, value): &Entry<'_>| {

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use super::clean::Clean;
 use super::{MAX_DEPTH, Node, Target};
+use crate::encode::MIN_PATH_BUDGET;
 use crate::schema::shape::{Kind, Shape};
 use crate::schema::{ShapeId, Shapes};
 use crate::{Issue, PathSegment};
@@ -31,6 +32,8 @@ pub(super) fn check<'a>(
         is_trial: false,
         trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
         holes_left: MAX_HOLES,
+        big_ints: 0,
+        path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
         depth: 0,
     };
     let clean = match input {
@@ -53,6 +56,9 @@ struct Checker<'a> {
     /// Nested untagged unions take exponential time, here and then in serde.
     trial_steps_left: usize,
     holes_left: usize,
+    /// How many untyped integers JavaScript would round, and what their paths may still cost.
+    big_ints: usize,
+    path_bytes_left: usize,
     depth: usize,
 }
 

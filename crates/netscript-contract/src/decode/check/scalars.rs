@@ -6,6 +6,7 @@ use crate::decode::clean::Clean;
 use crate::decode::number::{self, NotInteger};
 use crate::decode::{Node, is_digits};
 use crate::schema::shape::{File, Integer, Number, Text};
+use crate::value::MAX_SAFE_INTEGER;
 
 impl<'a> Checker<'a> {
     /// Text that may be converted to the declared type.
@@ -130,7 +131,10 @@ impl<'a> Checker<'a> {
     pub(super) fn untyped_number(&mut self, text: &str, is_big_int: bool) -> Clean<'a> {
         let in_64_bits = i128::from(i64::MIN)..=u64::MAX.into();
         match number::big_int(text) {
-            Some(value) if in_64_bits.contains(&value) && text != "-0" => Clean::Integer(value),
+            Some(value) if in_64_bits.contains(&value) && text != "-0" => {
+                self.big_ints += usize::from(value.abs() > MAX_SAFE_INTEGER.into());
+                Clean::Integer(value)
+            }
             _ => match number::float(text).filter(|_| !is_big_int) {
                 // JavaScript prints doubles below 1e21 as plain digits.
                 Some(value) if !is_digits(text) || value.to_string() == text => Clean::Float(value),

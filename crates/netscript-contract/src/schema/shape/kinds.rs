@@ -66,6 +66,7 @@ impl<'s> Compiler<'s> {
         Ok(List {
             leading: leading.collect::<Result<_, _>>()?,
             rest: self.all_of(stated(facets, "items"))?,
+            is_set: stated(facets, "uniqueItems").any(|is_set| is_set == true),
             length: length(facets, "minItems", "maxItems"),
         })
     }

@@ -91,6 +91,8 @@ pub(crate) struct List {
     /// The leading items of a tuple.
     pub(crate) leading: Vec<ShapeId>,
     pub(crate) rest: ShapeId,
+    /// Where strings are coerced, so is a list with repeats.
+    pub(crate) is_set: bool,
 }
 
 pub(crate) struct Object {

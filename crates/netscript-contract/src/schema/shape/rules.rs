@@ -1,6 +1,6 @@
 //! The less common keywords, which the `jsonschema` crate checks.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Map, Value, json};
@@ -89,6 +89,7 @@ impl Compiler<'_> {
         let validator = jsonschema::options()
             .with_draft(Draft::Draft202012)
             .should_validate_formats(true)
+            .with_format("uri", is_url)
             // This engine takes linear time, at the price of look-around and back-references.
             .with_pattern_options(PatternOptions::regex())
             .build(&schema)
@@ -97,4 +98,18 @@ impl Compiler<'_> {
         self.rules.insert(text, rule.clone());
         Ok(rule)
     }
+}
+
+/// A URI, or a URL as JavaScript writes it: after the host, that leaves more characters bare.
+fn is_url(text: &str) -> bool {
+    static URI: LazyLock<Option<Validator>> = LazyLock::new(|| {
+        jsonschema::options().should_validate_formats(true).build(&json!({ "format": "uri" })).ok()
+    });
+    let host_start = text.find("://").map_or(0, |at| at + 3);
+    let host_end =
+        text[host_start..].find(['/', '?', '#']).map_or(text.len(), |at| host_start + at);
+    let (origin, rest) = text.split_at(host_end);
+    let strict =
+        origin.to_owned() + &rest.replace(['[', ']', '|', '{', '}', '^', '`', '\\', '%', '#'], "/");
+    URI.as_ref().is_some_and(|uri| uri.is_valid(&strict.into()))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, Uri};
+use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -85,12 +86,15 @@ fn read_item(json: &RawValue) -> Result<Item, crate::BoxError> {
             Some(HeaderValues::Many(values)) => values,
         };
         for value in values {
-            headers.try_append(name.parse::<HeaderName>()?, HeaderValue::try_from(value)?)?;
+            headers.try_append(
+                name.parse::<HeaderName>()?,
+                HeaderValue::from_bytes(value.as_bytes())?,
+            )?;
         }
     }
     Ok(Item {
         method: written.method.map(|method| method.parse()).transpose()?,
-        uri: written.url.parse()?,
+        uri: utf8_percent_encode(&written.url, url::PATH).to_string().parse()?,
         headers,
         body: written.body.map(|body| body.get().to_owned()).unwrap_or_default().into(),
     })

@@ -135,3 +135,84 @@ async fn json_cannot_forge_a_file_and_uploads_meet_their_rules() {
     assert!(upload("image/png", "abc").await.text().contains("filename=\"é.png\""));
     assert_eq!(upload("text/html", "abcd").await.issues(), json!([["file"], ["file"]]));
 }
+
+#[tokio::test]
+async fn untyped_input_that_could_not_come_back_as_it_is_gets_refused() {
+    let reserved = json!({ "$serde_json::private::RawValue": "1", "b": 2 });
+    let quadratic = json!({ "k".repeat(20_000): vec![u64::MAX; 2000] });
+    for input in [&reserved, &quadratic] {
+        assert_eq!(
+            post(&app::<Value>(), "/api/rpc/echo", json!({ "json": input })).await.status(),
+            400
+        );
+    }
+    let typed =
+        post(&app::<BTreeMap<String, Vec<u64>>>(), "/api/rpc/echo", json!({ "json": quadratic }))
+            .await;
+    assert!(typed.text().len() < 1000);
+}
+
+#[tokio::test]
+async fn urls_sets_and_repeated_keys_follow_their_types() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Input {
+        #[schemars(url)]
+        url: Option<String>,
+        set: Option<std::collections::BTreeSet<u8>>,
+        named: Option<Named>,
+    }
+    let app = app::<Input>();
+    for (url, status) in
+        [("https://e.example/a|b/100%?a[]={x}#a#b", 200), ("no url", 400), ("http://[x/", 400)]
+    {
+        assert_eq!(post(&app, "/api/echo", json!({ "url": url })).await.status(), status, "{url}");
+    }
+    assert_eq!(
+        post(&app, "/api/echo", json!({ "set": [2, 1, "1"] })).await.json()["set"],
+        json!([1, 2])
+    );
+    assert_eq!(
+        send(&app, "POST /api/echo", FORM, "named=1&named=2").await.issues(),
+        json!([["named"]])
+    );
+}
+
+#[tokio::test]
+async fn a_parts_parameters_are_read_as_clients_write_them() {
+    let names = Procedure::<BTreeMap<String, File>, Vec<(String, String)>>::new("names");
+    let router = Router::new().procedure(names, async |_, files| {
+        Ok(files.into_iter().map(|(key, file)| (key, file.name().to_owned())).collect())
+    });
+    let app = public(router).build().unwrap();
+    for (parameters, expected) in [
+        (r#"NAME = f ; FileName="a\""#, ["f", "a\\"]),
+        (r#"name="f"; filename="say \"hi\".txt""#, ["f", "say \"hi\".txt"]),
+        (r#"filename*=utf-8''%C3%A9; filename="e"; name="x; filename=y""#, ["x; filename=y", "é"]),
+    ] {
+        let body =
+            format!("--b\r\nContent-Disposition: form-data; {parameters}\r\n\r\nx\r\n--b--\r\n");
+        let answer = send(
+            &app,
+            "POST /api/names",
+            &[("content-type", "multipart/form-data ; Boundary=\"b\"")],
+            body,
+        )
+        .await;
+        assert_eq!(answer.json(), json!([expected]), "{parameters}");
+    }
+}
+
+#[tokio::test]
+async fn an_odd_item_does_not_fail_its_batch() {
+    let items = json!([
+        { "url": "http://h/api/rpc/echo?data={\"json\": 1}", "method": "GET", "headers": { "x-tenant": "é" } },
+        { "url": "http://h/api/rpc/echo", "method": "HEAD", "body": { "json": 2 } },
+    ]);
+    let answer =
+        send(&app::<u8>(), "POST /api/rpc", &[("x-orpc-batch", "buffered")], items.to_string())
+            .await;
+    assert_eq!(
+        (&answer.json()[0]["body"]["json"], &answer.json()[1]["status"]),
+        (&json!(1), &json!(405))
+    );
+}

@@ -75,3 +75,16 @@ async fn a_raw_route_can_upgrade_to_a_websocket() {
     assert!(answer.starts_with(b"HTTP/1.1 101") && answer.ends_with(b"\x81\x02hi"));
     assert!(running.stop().await.is_clean());
 }
+
+#[tokio::test]
+async fn a_body_of_unknown_length_is_counted_even_if_nothing_reads_it() {
+    let app = public(Router::new())
+        .route(Get, "/ignores", async || ())
+        .with_body_limit(3)
+        .build()
+        .unwrap();
+    let chunks = futures_util::stream::iter(["ab", "cd"].map(Ok::<_, BoxError>));
+    let request =
+        Request::get("/ignores").body(netscript_service::axum::body::Body::from_stream(chunks));
+    assert_eq!(app.fetch(request.unwrap()).await.status(), 413);
+}

@@ -16,7 +16,7 @@ ABSENT = object()
 
 
 def is_valid(value, schema, document) -> bool:
-    return jsonschema.Draft202012Validator({**schema, "components": document["components"]}).is_valid(value)
+    return jsonschema.Draft202012Validator({"allOf": [schema], "components": document["components"]}).is_valid(value)
 
 
 def coerce(value, schema, document):
@@ -34,7 +34,8 @@ def coerce(value, schema, document):
     if isinstance(value, str) and "boolean" in types:
         return BOOLEANS.get(value.lower(), value)
     if "array" in types and (value is ABSENT or isinstance(value, list)):
-        return [coerce(item, schema.get("items"), document) for item in ([] if value is ABSENT else value)]
+        items = [coerce(item, schema.get("items"), document) for item in ([] if value is ABSENT else value)]
+        return [item for at, item in enumerate(items) if not (schema.get("uniqueItems") and item in items[:at])]
     if "additionalProperties" in schema and isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value):
         value = {str(key): item for key, item in value}
     if "object" in types and (value is ABSENT or isinstance(value, dict)):
@@ -64,7 +65,8 @@ def sent_values(case, request):
 
 @schemathesis.check
 def invalid_input_is_refused(ctx, response, case):
-    if response.status_code < 300:
+    # The CORS stage answers every OPTIONS request, and runs nothing.
+    if response.status_code < 300 and response.request.method != "OPTIONS":
         document = case.operation.schema.raw_schema
         for value, schema in sent_values(case, response.request):
             assert is_valid(coerce(value, schema, document), schema, document), f"accepted {value!r} for {schema}"

@@ -65,6 +65,7 @@ def build_ours() -> str:
 
 def build_peers() -> None:
     shutil.copytree(ROOT / "bench/peers", PEER_CACHE, dirs_exist_ok=True)
+    shutil.copy(ROOT / "conformance/interop/peer/router.mjs", PEER_CACHE / "js")
     subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", "target"], cwd=PEER_CACHE / "rust", check=True)
     if not (PEER_CACHE / "js/node_modules/deno/deno").exists():
         install = "npm install --loglevel=error && npx deno --version && npx bun --version"

@@ -33,6 +33,8 @@ struct Everything {
     #[serde(default, skip_serializing_if = "Patch::is_absent")]
     patch: Patch<Closed>,
     tree: Tree,
+    #[serde(default)]
+    any: Value,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -126,6 +128,7 @@ fn valid() -> Value {
         "external": { "Two": [1, "A"] }, "adjacent": { "t": "A", "c": [AT, AT] },
         "untagged": [1, 300, "x", { "speed": true }], "tuple": [true, 0.1],
         "by_number": { "1": "A", "2": "B" }, "set": [1, 2], "patch": { "speed": 1 },
+        "any": [{ "a": -0.5, "b": [10, "é", null] }, -10],
         "tree": { "at": AT, "children": [{ "children": [] }, { "at": AT, "children": [] }] },
     })
 }

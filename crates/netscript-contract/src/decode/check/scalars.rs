@@ -90,8 +90,9 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn date(&mut self, node: &'a Node<'a>) -> Clean<'a> {
-        let text = if let Node::Date(text) = node { Some(&**text) } else { node.as_text() };
-        if let Some(text) = text.filter(|text| text.parse::<Date>().is_ok()) {
+        // A tag is applied only to text that parses.
+        let untagged = || node.as_text().filter(|text| text.parse::<Date>().is_ok());
+        if let Some(text) = if let Node::Date(text) = node { Some(&**text) } else { untagged() } {
             return Clean::Text(text.into());
         }
         match self.convertible(node).and_then(Date::from_day) {

@@ -6,6 +6,7 @@ use super::{Declined, Params, Read, Reader, Value, require};
 use crate::decode::adaptors::Key;
 use crate::decode::check::check;
 use crate::decode::{MAX_DEPTH, Node, Target};
+use crate::encode::SERDE_JSON_TEXT;
 use crate::schema::ShapeId;
 use crate::schema::shape::{Field, List, Object, OtherKeys};
 
@@ -173,6 +174,7 @@ impl<'a> Entries<'_, 'a> {
     fn any_key(&mut self) -> Read<Option<Cow<'a, str>>> {
         loop {
             let key = self.reader.json.key()?;
+            require(!key.starts_with(SERDE_JSON_TEXT))?;
             let target = match self.shape.fields.get_full(&*key) {
                 Some((index, _, field)) => OtherKeys::Kept(self.fields.note(index, field)?),
                 None => self.shape.other(&key),

@@ -12,9 +12,10 @@ use serde::forward_to_deserialize_any;
 use super::adaptors::{AsEnum, visit_integer};
 use super::check::check;
 use super::clean::RAW_VALUE;
-use super::{MAX_DEPTH, Node, Target};
+use super::{MAX_DEPTH, Node, Target, number};
 use crate::schema::shape::{Kind, Shape};
 use crate::schema::{ShapeId, Shapes};
+use crate::value::MAX_SAFE_INTEGER;
 use cursor::Cursor;
 use tags::Tags;
 
@@ -95,7 +96,13 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn visit_rarer<'de, V: Visitor<'de>>(&mut self, id: ShapeId, visitor: V) -> Read<V::Value> {
-        let inner = match (&self.shapes[id].kind, self.json.peek()) {
+        let Shape { kind, rules } = &self.shapes[id];
+        let inner = match (kind, self.json.peek()) {
+            _ if !rules.is_empty() => None,
+            (Kind::Any, Some(b'"')) => Some(ShapeId::ANY_TEXT),
+            (Kind::Any, Some(b'[')) => Some(ShapeId::ANY_LIST),
+            (Kind::Any, Some(b'{')) => Some(ShapeId::ANY_OBJECT),
+            (Kind::Any, Some(b'-' | b'0'..=b'9')) => return self.visit_untyped_number(visitor),
             (Kind::Nullable(inner), first) if first != Some(b'n') => Some(*inner),
             (Kind::Tagged(shape), Some(b'{')) => {
                 // Looking further for the tag would read nested unions again at every level.
@@ -109,6 +116,20 @@ impl<'a> Reader<'a> {
         match inner {
             Some(inner) => self.visit(inner, visitor),
             None => self.by_tree(id, visitor),
+        }
+    }
+
+    /// An integer that JavaScript would round is declined: the full check keeps count of those.
+    fn visit_untyped_number<'de, V: Visitor<'de>>(&mut self, visitor: V) -> Read<V::Value> {
+        let Node::Number(text) = self.node()? else { return Err(Declined) };
+        match number::big_int(text) {
+            None if !number::is_digits(text) => {
+                visitor.visit_f64(number::float(text).ok_or(Declined)?)
+            }
+            Some(value) if value.unsigned_abs() <= MAX_SAFE_INTEGER as u128 && text != "-0" => {
+                visit_integer(value, visitor)
+            }
+            _ => Err(Declined),
         }
     }
 

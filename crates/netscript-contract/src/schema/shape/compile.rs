@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Kind, RuleCache, Shape, ShapeId, Shapes, Union};
+use super::{Kind, RuleCache, Shape, ShapeId, Shapes, Union, untyped_shapes};
 use crate::ConfigError;
 use crate::schema::Schemas;
 use crate::schema::inspect::items;
@@ -46,8 +46,12 @@ impl Shapes {
     pub(crate) fn compile(
         schemas: &Schemas<'_>,
     ) -> Result<(Self, Vec<Option<ShapeId>>), ConfigError> {
-        let mut compiler =
-            Compiler { schemas, rules: HashMap::new(), shapes: Vec::new(), known: HashMap::new() };
+        let mut compiler = Compiler {
+            schemas,
+            rules: HashMap::new(),
+            shapes: untyped_shapes(),
+            known: HashMap::new(),
+        };
         let inputs = schemas.procedures.iter().map(|procedure| {
             let input = procedure.input.as_ref().map(|input| compiler.all_of([input]));
             input.transpose().map_err(|problem| procedure.info.mistake(problem))

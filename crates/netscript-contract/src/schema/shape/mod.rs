@@ -20,6 +20,24 @@ pub(crate) struct Shapes(Vec<Shape>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeId(usize);
 
+/// The forms of a value that has no declared type. Every [`Shapes`] starts with them.
+impl ShapeId {
+    const ANY: Self = Self(0);
+    pub(crate) const ANY_TEXT: Self = Self(1);
+    pub(crate) const ANY_LIST: Self = Self(2);
+    pub(crate) const ANY_OBJECT: Self = Self(3);
+}
+
+fn untyped_shapes() -> Vec<Shape> {
+    let text = Text { length: 0..=usize::MAX, choices: None, is_timestamp: false };
+    let list =
+        List { length: 0..=usize::MAX, leading: Vec::new(), rest: ShapeId::ANY, is_set: false };
+    let other_keys = OtherKeys::Kept(ShapeId::ANY);
+    let object =
+        Object { fields: IndexMap::default(), required_count: 0, patterns: Vec::new(), other_keys };
+    [Kind::Any, Kind::Text(text), Kind::List(list), Kind::Object(object)].map(Shape::from).into()
+}
+
 impl Index<ShapeId> for Shapes {
     type Output = Shape;
 

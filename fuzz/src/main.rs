@@ -7,7 +7,9 @@ mod service;
 
 use std::sync::LazyLock;
 
-const TARGETS: [(&str, fn(&[u8])); 8] = [
+type Target = fn(&[u8]);
+
+const TARGETS: [(&str, Target); 8] = [
     ("envelope", service::envelope),
     ("brackets", service::brackets),
     ("multipart", service::multipart),
@@ -18,7 +20,7 @@ const TARGETS: [(&str, fn(&[u8])); 8] = [
     ("events", events::reader),
 ];
 
-static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
+static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let wanted = std::env::var("FUZZ_TARGET").unwrap_or_default();
     TARGETS.iter().find(|(name, _)| *name == wanted).expect("FUZZ_TARGET names a target").1
 });

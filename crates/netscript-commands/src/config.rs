@@ -5,13 +5,13 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An option was out of range. Raised at construction, never while a command runs.
 #[derive(Clone, PartialEq, Eq)]
-pub struct ConfigError {
+pub struct SetupError {
     area: &'static str,
     problem: &'static str,
     rule: Option<&'static str>,
 }
 
-impl ConfigError {
+impl SetupError {
     pub(crate) const fn new(area: &'static str, problem: &'static str) -> Self {
         Self { area, problem, rule: None }
     }
@@ -27,7 +27,7 @@ impl ConfigError {
     }
 }
 
-impl fmt::Display for ConfigError {
+impl fmt::Display for SetupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[netscript.command.{}] {}", self.area, self.problem)?;
         self.rule.map_or(Ok(()), |rule| write!(f, ": {rule}"))
@@ -35,10 +35,10 @@ impl fmt::Display for ConfigError {
 }
 
 // `main` prints its error with `Debug`, and a person has to read this one.
-impl fmt::Debug for ConfigError {
+impl fmt::Debug for SetupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
 
-impl std::error::Error for ConfigError {}
+impl std::error::Error for SetupError {}

@@ -77,7 +77,7 @@ pub use self::command::{
     Actor, Audit, AuditRecord, Command, Definition, Envelope, Execution, Handle, Isolation,
     Message, Outbox, RecordLimits, TraceContext,
 };
-pub use self::config::{BoxError, ConfigError};
+pub use self::config::{BoxError, SetupError};
 pub use self::executor::{Executed, Executor, Idempotency};
 pub use self::failure::{
     Capability, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind, StorePhase,

@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use crate::{CanonicalJson, CodecError, ConfigError, Timestamp};
+use crate::{CanonicalJson, CodecError, SetupError, Timestamp};
 
 /// An entry in the audit trail: an action on a subject. The actor and the time are added for you.
 #[derive(Debug)]
@@ -88,9 +88,9 @@ pub struct RecordLimits {
 
 impl RecordLimits {
     /// Tighter limits. Fails if one is above its ceiling, or if `bytes` is zero.
-    pub fn new(audit: usize, outbox: usize, bytes: usize) -> Result<Self, ConfigError> {
+    pub fn new(audit: usize, outbox: usize, bytes: usize) -> Result<Self, SetupError> {
         let ceiling = Self::default();
-        ConfigError::new("executor", "invalid limits").unless(
+        SetupError::new("executor", "invalid limits").unless(
             audit <= ceiling.audit
                 && outbox <= ceiling.outbox
                 && (1..=ceiling.bytes).contains(&bytes),

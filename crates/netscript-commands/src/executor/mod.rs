@@ -18,8 +18,8 @@ use crate::store::{Store, TransactionOptions};
 use crate::telemetry::in_span;
 use crate::testing::FaultController;
 use crate::{
-    Capability, CommandError, ConfigError, Envelope, Execution, Failure, FailureKind, Handle,
-    RecordLimits, Signal,
+    Capability, CommandError, Envelope, Execution, Failure, FailureKind, Handle, RecordLimits,
+    SetupError, Signal,
 };
 
 /// Runs commands on one store.
@@ -69,7 +69,7 @@ impl<S: Store> Executor<S> {
     /// Sets how long a duplicate waits for the running command before it gets `in_progress`.
     ///
     /// The default on SQL stores is one second. Fails if the store cannot keep to `wait`.
-    pub fn with_claim_wait(mut self, wait: Duration) -> Result<Self, ConfigError> {
+    pub fn with_claim_wait(mut self, wait: Duration) -> Result<Self, SetupError> {
         self.store.capabilities().check_claim_wait(wait)?;
         self.claim_wait = wait;
         Ok(self)

@@ -1,5 +1,5 @@
 use super::CodecError;
-use crate::ConfigError;
+use crate::SetupError;
 
 /// Bounds on canonical JSON. The default is also the ceiling: depth 64, 10,000 items and 1 MiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,10 +13,10 @@ impl JsonLimits {
     /// Tighter limits on nested containers, on values and keys, and on the length of the text.
     ///
     /// Fails if one is zero or above its ceiling.
-    pub fn new(depth: usize, items: usize, bytes: usize) -> Result<Self, ConfigError> {
+    pub fn new(depth: usize, items: usize, bytes: usize) -> Result<Self, SetupError> {
         let ceiling = Self::default();
         let pairs = [(depth, ceiling.depth), (items, ceiling.items), (bytes, ceiling.bytes)];
-        ConfigError::new("codec", "limits may only tighten protocol safeguards")
+        SetupError::new("codec", "limits may only tighten protocol safeguards")
             .unless(pairs.iter().all(|&(limit, ceiling)| (1..=ceiling).contains(&limit)))?;
         Ok(Self { depth, items, bytes })
     }

@@ -8,7 +8,7 @@ use super::sink::ErasedSink;
 use super::{Backoff, FailureClass, OutboxStore, Relay, Shared, Sink};
 use crate::sources::Sources;
 use crate::text::is_label;
-use crate::{ConfigError, Signal, Timestamp};
+use crate::{SetupError, Signal, Timestamp};
 
 type Classify = dyn Fn(&(dyn Error + 'static)) -> FailureClass + Send + Sync;
 type RetryAt = dyn Fn(u32, Timestamp) -> Option<Timestamp> + Send + Sync;
@@ -148,12 +148,12 @@ impl<S: OutboxStore> RelayBuilder<S> {
     }
 
     /// Checks the options. It starts no task, timer or connection.
-    pub fn build(self) -> Result<Relay<S>, ConfigError> {
+    pub fn build(self) -> Result<Relay<S>, SetupError> {
         const MILLISECOND: Duration = Duration::from_millis(1);
         let Self { store, mut policy, concurrency, shortest_delay, repeats_a_sink } = self;
         policy.concurrency = concurrency.unwrap_or(policy.concurrency.min(policy.batch_size));
 
-        let bounded = |rule| ConfigError::new("relay", "bounded policy required").by(rule);
+        let bounded = |rule| SetupError::new("relay", "bounded policy required").by(rule);
         bounded("the batch size is 1 to 64").unless((1..=64).contains(&policy.batch_size))?;
         bounded("the concurrency is 1 to 64").unless((1..=64).contains(&policy.concurrency))?;
         bounded("the lease is 1 ms to 60 s")
@@ -168,12 +168,12 @@ impl<S: OutboxStore> RelayBuilder<S> {
             .unless(policy.poll_interval >= MILLISECOND)?;
 
         let composed =
-            |rule| ConfigError::new("relay", "explicit valid composition required").by(rule);
+            |rule| SetupError::new("relay", "explicit valid composition required").by(rule);
         composed("the concurrency is at most the batch size")
             .unless(policy.concurrency <= policy.batch_size)?;
         composed("there are at most 64 sinks").unless(policy.sinks.len() <= 64)?;
 
-        let registered = |rule| ConfigError::new("relay", "invalid sink registry").by(rule);
+        let registered = |rule| SetupError::new("relay", "invalid sink registry").by(rule);
         registered("a destination has one sink").unless(!repeats_a_sink)?;
         registered("a destination is 1 to 256 bytes, and not blank")
             .unless(policy.sinks.keys().all(|name| is_label(name)))?;

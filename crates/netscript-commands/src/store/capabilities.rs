@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{ConfigError, Isolation};
+use crate::{Isolation, SetupError};
 
 /// The kind of database behind a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,10 +84,10 @@ impl Capabilities {
         Duration::from_millis((1000 - 1000 % self.granularity_ms).clamp(min, max).into())
     }
 
-    pub(crate) fn check_claim_wait(&self, wait: Duration) -> Result<(), ConfigError> {
+    pub(crate) fn check_claim_wait(&self, wait: Duration) -> Result<(), SetupError> {
         let millis = |ms: u32| Duration::from_millis(ms.into());
         let (min, max) = self.claim_wait_ms;
-        ConfigError::new("executor", "invalid receipt wait").unless(
+        SetupError::new("executor", "invalid receipt wait").unless(
             (millis(min)..=millis(max)).contains(&wait)
                 && wait.as_nanos().is_multiple_of(millis(self.granularity_ms).as_nanos()),
         )

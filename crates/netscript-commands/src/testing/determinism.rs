@@ -1,5 +1,5 @@
 use crate::command::Identity;
-use crate::{BoxError, Command, ConfigError, Envelope};
+use crate::{BoxError, Command, Envelope, SetupError};
 
 /// Computes a request's identity `samples` times (2 to 32; 4 is usual), with no store or handler.
 ///
@@ -11,7 +11,7 @@ pub fn assert_determinism<C: Command>(
     input: &C::Input,
     samples: usize,
 ) -> Result<DeterminismReport, BoxError> {
-    ConfigError::new("testing", "samples must be 2 to 32").unless((2..=32).contains(&samples))?;
+    SetupError::new("testing", "samples must be 2 to 32").unless((2..=32).contains(&samples))?;
     let identity = Identity::of(command, envelope, input)?;
     for _ in 1..samples {
         if Identity::of(command, envelope, input)? != identity {

@@ -7,7 +7,7 @@ use async_nats::{ConnectOptions, HeaderMap, HeaderValue, ServerAddr, jetstream};
 
 use super::unless_cancelled;
 use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
-use crate::{BoxError, ConfigError, Signal, Timestamp};
+use crate::{BoxError, SetupError, Signal, Timestamp};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -25,8 +25,8 @@ impl NatsSink {
     /// A sink for a `nats://` or `tls://` URL, which may hold `user:password@` or `token@`.
     ///
     /// It connects in the background, so a service can start while the broker is down.
-    pub async fn connect(url: &str, subject_prefix: &str) -> Result<Self, ConfigError> {
-        let error = |problem| ConfigError::new("relay", problem);
+    pub async fn connect(url: &str, subject_prefix: &str) -> Result<Self, SetupError> {
+        let error = |problem| SetupError::new("relay", problem);
         error("invalid NATS subject prefix").unless(is_subject(subject_prefix))?;
         let server: ServerAddr = url.parse().map_err(|_| error("invalid NATS URL"))?;
         let decode =

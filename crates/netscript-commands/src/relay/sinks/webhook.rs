@@ -10,7 +10,7 @@ use sha2::Sha256;
 
 use super::unless_cancelled;
 use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
-use crate::{BoxError, ConfigError, Signal, Timestamp};
+use crate::{BoxError, SetupError, Signal, Timestamp};
 
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
@@ -26,8 +26,8 @@ pub struct WebhookSink {
 
 impl WebhookSink {
     /// A sink for an `http` or `https` URL. The secret is `whsec_`, then the key in base64.
-    pub fn new(url: &str, secret: &str) -> Result<Self, ConfigError> {
-        let error = |problem| ConfigError::new("relay", problem);
+    pub fn new(url: &str, secret: &str) -> Result<Self, SetupError> {
+        let error = |problem| SetupError::new("relay", problem);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or(error("a webhook needs an http or https URL"))?;
         // A secret that was read from a file can come with a byte order mark and a line break.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 pub use self::transaction::MemoryConnection;
 use super::lock;
 use crate::store::{AuditRow, OutboxRow, Receipt, ReceiptClaim};
-use crate::{ConfigError, Signal};
+use crate::{SetupError, Signal};
 
 /// A store whose business state is a map of strings. Clones share one state.
 ///
@@ -44,10 +44,9 @@ impl MemoryStore {
     }
 
     /// Holds the next transaction that is about to commit. Fails if a barrier is already waiting.
-    pub fn hold_before_commit(&self) -> Result<CommitBarrier, ConfigError> {
+    pub fn hold_before_commit(&self) -> Result<CommitBarrier, SetupError> {
         let mut state = lock(&self.0);
-        ConfigError::new("testing", "a barrier is already armed")
-            .unless(state.barrier.is_none())?;
+        SetupError::new("testing", "a barrier is already armed").unless(state.barrier.is_none())?;
         Ok(CommitBarrier(state.barrier.insert(Barrier::default()).clone()))
     }
 

@@ -46,17 +46,25 @@ enum Either {
 }
 
 static APP: LazyLock<ServiceApp> = LazyLock::new(|| {
-    let secret = Procedure::<Value, ()>::new("admin.secret").get("/items/{id}/secret").access(Access::required());
+    let secret = Procedure::<Value, ()>::new("admin.secret")
+        .get("/items/{id}/secret")
+        .access(Access::required());
     let router = Router::new()
         .procedure(Procedure::<Typed, Typed>::new("echo"), async |_, input| Ok(input))
         .procedure(Procedure::<File, File>::new("file"), async |_, input| Ok(input))
-        .procedure(Procedure::<Value, Value>::new("rest").get("/items/{+rest}"), async |_, input| Ok(input))
+        .procedure(
+            Procedure::<Value, Value>::new("rest").get("/items/{+rest}"),
+            async |_, input| Ok(input),
+        )
         .procedure(secret, async |_, _| panic!("an anonymous request ran a protected procedure"));
     let auth = AuthPolicy::guarded(StaticCredentials::new([("token", Principal::new("user"))]))
         .authorizer(OverlayAuthorizer::new(router.contract()).unwrap())
         .allow_anonymous(["/"]);
     let options = ServiceOptions::new("fuzz", auth).rpc(RpcOptions::new().alias("/rpc").batching());
-    define_service(router, options).route(RouteMethod::All, "/é/{id}/{+rest}", async || ()).build().unwrap()
+    define_service(router, options)
+        .route(RouteMethod::All, "/é/{id}/{+rest}", async || ())
+        .build()
+        .unwrap()
 });
 
 /// `None` if HTTP cannot carry the request.
@@ -79,7 +87,10 @@ pub fn envelope(data: &[u8]) {
 }
 
 pub fn brackets(data: &[u8]) {
-    send(Request::post("/api/echo").header("content-type", "application/x-www-form-urlencoded"), data);
+    send(
+        Request::post("/api/echo").header("content-type", "application/x-www-form-urlencoded"),
+        data,
+    );
     send(Request::get([b"/api/items/a?", data].concat()), b"");
 }
 
@@ -105,6 +116,7 @@ pub fn forwarded(data: &[u8]) {
 
     let client = client_address(&headers, "10.0.0.1:1".parse().unwrap(), &proxies);
     let text = String::from_utf8_lossy(data);
-    let mut named = text.split(',').filter_map(|hop| hop.trim().split('%').next()?.parse::<IpAddr>().ok());
+    let mut named =
+        text.split(',').filter_map(|hop| hop.trim().split('%').next()?.parse::<IpAddr>().ok());
     assert!(client.to_string() == "10.0.0.1" || named.any(|hop| hop.to_canonical() == client));
 }

@@ -80,15 +80,18 @@ pub struct Principal {
 
 static ORDERS: LazyLock<Vec<Order>> = LazyLock::new(|| {
     let line = |n: u32| Line { sku: format!("SKU-{n:04}"), quantity: n + 1, unit_cents: 1250 };
-    let order = |id| NewOrder { customer: format!("Customer {id}"), lines: (0..3).map(line).collect() };
+    let order =
+        |id| NewOrder { customer: format!("Customer {id}"), lines: (0..3).map(line).collect() };
     (0..1000).map(|id| priced(id, order(id))).collect()
 });
 
-static QUOTA: LazyLock<DefaultKeyedRateLimiter<IpAddr>> =
-    LazyLock::new(|| RateLimiter::keyed(Quota::per_second(NonZeroU32::new(1_000_000_000).unwrap())));
+static QUOTA: LazyLock<DefaultKeyedRateLimiter<IpAddr>> = LazyLock::new(|| {
+    RateLimiter::keyed(Quota::per_second(NonZeroU32::new(1_000_000_000).unwrap()))
+});
 
 fn priced(id: usize, NewOrder { customer, lines }: NewOrder) -> Order {
-    let total_cents = lines.iter().map(|line| u64::from(line.quantity) * u64::from(line.unit_cents)).sum();
+    let total_cents =
+        lines.iter().map(|line| u64::from(line.quantity) * u64::from(line.unit_cents)).sum();
     Order { id, customer, status: "open", total_cents, lines }
 }
 
@@ -109,7 +112,8 @@ pub fn import(batch: Import) -> Imported {
 }
 
 pub fn authenticate(authorization: Option<&[u8]>) -> Option<Principal> {
-    (authorization? == b"Bearer bench-token").then_some(Principal { scopes: &["orders:read", "orders:write"] })
+    (authorization? == b"Bearer bench-token")
+        .then_some(Principal { scopes: &["orders:read", "orders:write"] })
 }
 
 pub fn within_quota(client: IpAddr) -> bool {

@@ -40,6 +40,7 @@ pub(crate) struct Lifecycle {
     drain_timeout: Duration,
     hooks: Mutex<Hooks>,
     stopping: Arc<Phase>,
+    port_closed: Phase,
     /// Reached when the drain budget has run out.
     cut_off: Arc<Phase>,
     /// The accept loop and its connections.
@@ -56,6 +57,7 @@ impl Lifecycle {
             drain_timeout,
             hooks: Mutex::new(hooks),
             stopping: Arc::default(),
+            port_closed: Phase::default(),
             cut_off: Arc::default(),
             connections: TaskTracker::new(),
             writes: TaskTracker::new(),
@@ -65,6 +67,14 @@ impl Lifecycle {
 
     pub(crate) fn is_stopping(&self) -> bool {
         self.stopping.is_reached()
+    }
+
+    pub(crate) fn note_port_closed(&self) {
+        self.port_closed.reach();
+    }
+
+    pub(crate) fn is_port_closed(&self) -> bool {
+        self.port_closed.is_reached()
     }
 
     /// Resolves when shutdown begins.

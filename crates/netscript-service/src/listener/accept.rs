@@ -3,8 +3,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 
 use super::Connections;
 
@@ -56,9 +55,22 @@ pub(super) async fn until_shutdown(listener: TcpListener, connections: Arc<Conne
         () = accept => {}
         () = connections.app.lifecycle().stopping() => {}
     }
-    // The system has already accepted these, and their clients may have sent a request.
-    let waiting = || tokio::task::unconstrained(listener.accept()).now_or_never()?.ok();
-    for (stream, peer) in std::iter::from_fn(waiting).take(BACKLOG as usize) {
+    for (stream, peer) in close(listener) {
         connections.spawn(stream, peer);
     }
+    connections.app.lifecycle().note_port_closed();
+}
+
+/// Gives the connections that the system has already accepted, whose clients may have sent a request.
+fn close(listener: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+    // Tokio would report only those that it has been told of so far.
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let waiting: Vec<_> =
+        std::iter::from_fn(|| listener.accept().ok()).take(BACKLOG as usize).collect();
+    drop(listener);
+    let register = |(stream, peer): (std::net::TcpStream, _)| {
+        stream.set_nonblocking(true).ok()?;
+        Some((TcpStream::from_std(stream).ok()?, peer))
+    };
+    waiting.into_iter().filter_map(register).collect()
 }

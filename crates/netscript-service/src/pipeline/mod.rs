@@ -155,7 +155,8 @@ impl Segment {
             }
         }
         // A client that is told sends its next request elsewhere, instead of racing the close.
-        if self.service.lifecycle.is_stopping()
+        // Told any sooner, it could connect again just as the port closes, and be reset.
+        if self.service.lifecycle.is_port_closed()
             && response.status() != StatusCode::SWITCHING_PROTOCOLS
         {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

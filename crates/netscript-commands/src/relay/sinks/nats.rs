@@ -55,7 +55,10 @@ impl NatsSink {
         let mut headers = HeaderMap::new();
         headers.insert(NATS_MESSAGE_ID, value(delivery.dedupe_key())?);
         for (name, text) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
-            headers.insert(name, value(text)?);
+            // A trace that NATS cannot carry must not hold its message back.
+            if let Ok(value) = value(text) {
+                headers.insert(name, value);
+            }
         }
         let subject = format!("{}.{}", self.prefix, delivery.topic());
         let acked = async {

@@ -72,14 +72,15 @@ impl WebhookSink {
 
         let mut request = (self.client.post(self.url.clone()).timeout(self.timeout))
             .header("content-type", "application/json")
-            .header("webhook-id", id)
+            .header("webhook-id", id.as_bytes())
             .header("webhook-timestamp", timestamp)
             .header(
                 "webhook-signature",
                 format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())),
             );
         for (name, value) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
-            request = request.header(name, value);
+            // As text, a header must be ASCII; a future version of `traceparent` need not be.
+            request = request.header(name, value.as_bytes());
         }
         match request.body(body).send().await.map_err(unanswered)?.status() {
             status if status.is_success() => Ok(None),

@@ -61,6 +61,19 @@ async fn a_message_is_posted_signed_and_with_its_trace() {
 }
 
 #[tokio::test]
+async fn a_key_or_a_future_trace_beyond_ascii_does_not_hold_a_message_back() {
+    let (db, (sink, requests)) = (Db::new().await, receiver().await);
+    let traceparent = format!("20{}-é", &TRACEPARENT[2..]);
+    db.enqueue(1).await;
+    db.set(1, &format!("traceparent = '{traceparent}', dedupe_key = 'clé'")).await;
+    assert_eq!(relay_on(&db.store, sink).build().unwrap().drain_once().await.unwrap(), 1);
+
+    let (headers, _) = requests.lock().unwrap().remove(0);
+    assert_eq!(headers["traceparent"].as_bytes(), traceparent.as_bytes());
+    assert_eq!(headers["webhook-id"].as_bytes(), "clé".as_bytes());
+}
+
+#[tokio::test]
 async fn anything_but_a_2xx_fails_and_no_redirect_is_followed() {
     let (db, (sink, requests)) = (Db::new().await, receiver().await);
     let cases = [

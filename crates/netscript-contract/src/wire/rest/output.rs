@@ -116,7 +116,10 @@ fn headers(json: &RawValue) -> Result<HeaderMap, BoxError> {
         let values =
             if let Node::List(values) = value { values } else { std::slice::from_ref(value) };
         for value in values.iter().filter_map(Node::as_key) {
-            headers.try_append(name.parse::<HeaderName>()?, value.parse()?)?;
+            headers.try_append(
+                name.parse::<HeaderName>()?,
+                HeaderValue::from_bytes(value.as_bytes())?,
+            )?;
         }
     }
     Ok(headers)

@@ -175,6 +175,17 @@ async fn a_stop_waits_for_its_sink_and_hands_back_the_rest<B: Backend>(db: Db<B>
 }
 
 async fn a_stop_at_any_await_loses_no_row_and_no_attempt<B: Backend>(db: Db<B>) {
+    // How often a drain waits depends on scheduling, so one sweep can step over the batch's middle.
+    for _ in 0..20 {
+        if stop_at_each_await(&db).await > 0 {
+            return;
+        }
+    }
+    panic!("no stop came in the middle of a batch");
+}
+
+/// Gives how many of the stops came in the middle of a batch.
+async fn stop_at_each_await<B: Backend>(db: &Db<B>) -> usize {
     let mut interrupted = 0;
     for waits in 0.. {
         db.sql("DELETE FROM netscript_command_outbox").await;
@@ -198,7 +209,7 @@ async fn a_stop_at_any_await_loses_no_row_and_no_attempt<B: Backend>(db: Db<B>) 
         );
         interrupted += usize::from((1..6).contains(&sent));
     }
-    assert!(interrupted > 0, "no stop came in the middle of a batch");
+    interrupted
 }
 
 async fn a_drain_dropped_at_any_await_loses_no_row<B: Backend>(db: Db<B>) {

@@ -52,6 +52,7 @@
 //! | `webhook` | `relay::WebhookSink` |
 //! | `nats` | `relay::NatsSink` |
 //! | `otel` | The relay's spans continue the trace of the command that wrote the row |
+//! | `testing` | The test kit and its fault hooks. Turn it on in `[dev-dependencies]` |
 
 mod command;
 mod config;
@@ -66,6 +67,7 @@ mod sources;
 mod sql;
 pub mod store;
 mod telemetry;
+#[cfg(feature = "testing")]
 pub mod testing;
 mod text;
 mod time;

@@ -1,7 +1,7 @@
-//! Typed API contracts: procedures, access rules, errors, schemas and wire formats.
+//! Typed API contracts: procedures, access rules, errors and schemas.
 //!
 //! A crate that only declares contracts depends on this one. A service depends on
-//! `netscript-service`, which re-exports everything here but [`wire`].
+//! `netscript-service`, which re-exports everything here.
 //!
 //! ```
 //! use netscript_contract::prelude::*;
@@ -24,31 +24,16 @@
 //! # Ok::<(), ConfigError>(())
 //! ```
 
-mod call;
-pub mod client;
-mod contract;
-mod decode;
-mod encode;
-mod error;
-mod openapi;
-mod schema;
-mod typescript;
-mod value;
-pub mod wire;
-
-pub use call::{
-    Context, Cookie, FromCall, Input, Next, Output, Principal, Reply, Router, SameSite, Scheme,
-};
-pub use contract::{Access, Authentication, Contract, Procedure, ProcedureInfo};
-pub use error::{
-    BoxError, ConfigError, Error, ErrorDeclaration, ErrorSet, Issue, PathSegment, ProcedureError,
-    Undeclared,
+#[doc(inline)]
+pub use netscript_core::{
+    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
+    DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
+    Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
+    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared, client,
 };
 pub use netscript_macros::ProcedureError;
 #[doc = include_str!("contract.md")]
 pub use netscript_macros::contract;
-pub use openapi::OpenApiOptions;
-pub use value::{BigInt, Date, DateError, Event, EventSender, Events, File, Patch};
 pub use {bytes, http, schemars, serde, serde_json};
 
 /// What nearly every contract needs.

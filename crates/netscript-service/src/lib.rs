@@ -49,12 +49,11 @@ pub use lifecycle::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown}
 #[cfg(feature = "tls")]
 pub use listener::Tls;
 pub use listener::{RunningService, Transport};
-pub use netscript_contract::{
+pub use netscript_core::{
     Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
     DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
     Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared, bytes, http, schemars, serde,
-    serde_json,
+    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared,
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use pipeline::{InnerService, Middleware, RequestId, ResponseFuture};
@@ -62,19 +61,13 @@ pub use responses::InternalError;
 pub use routing::{RouteMethod, RpcOptions};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
-pub use {axum, tower, tracing};
-
-// A glob gives way to the macro of the same name above; a named import would clash with it.
-pub use procedure_error_trait::*;
-mod procedure_error_trait {
-    pub use netscript_contract::ProcedureError;
-}
+pub use {axum, bytes, http, schemars, serde, serde_json, tower, tracing};
 
 /// What nearly every service needs.
 pub mod prelude {
     pub use std::sync::Arc;
 
-    pub use netscript_contract::schemars::JsonSchema;
+    pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::auth::{AuthPolicy, ContractAuthorizer};

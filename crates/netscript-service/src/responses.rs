@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::response::IntoResponse;
 use http::header::RETRY_AFTER;
 use http::{HeaderValue, StatusCode};
-use netscript_contract::wire::{self, JSON};
+use netscript_core::wire::{self, JSON};
 use serde::Serialize;
 
 use crate::unwind::describe;

@@ -1,7 +1,7 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use netscript_contract::wire::panic_cause;
+use netscript_core::contract::panic_cause;
 
 use crate::BoxError;
 

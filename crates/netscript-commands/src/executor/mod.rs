@@ -16,7 +16,6 @@ use crate::command::Identity;
 use crate::sources::Sources;
 use crate::store::{Store, TransactionOptions};
 use crate::telemetry::in_span;
-use crate::testing::FaultController;
 use crate::{
     Capability, CommandError, Envelope, Execution, Failure, FailureKind, Handle, RecordLimits,
     SetupError, Signal,
@@ -29,7 +28,8 @@ pub struct Executor<S> {
     sources: Sources,
     limits: RecordLimits,
     claim_wait: Duration,
-    pub(crate) faults: Option<FaultController>,
+    #[cfg(feature = "testing")]
+    pub(crate) faults: Option<crate::testing::FaultController>,
 }
 
 impl<S: Store> Executor<S> {
@@ -41,6 +41,7 @@ impl<S: Store> Executor<S> {
             sources: Sources::default(),
             limits: RecordLimits::default(),
             claim_wait,
+            #[cfg(feature = "testing")]
             faults: None,
         }
     }

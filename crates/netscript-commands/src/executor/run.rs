@@ -9,16 +9,26 @@ use super::replay::{decode_response, replay};
 use super::{Executed, Executor, Idempotency, check_signal};
 use crate::command::Identity;
 use crate::store::{Claim, Completion, ReceiptClaim, Store, Transaction, TransactionOptions};
-use crate::testing::Boundary;
 use crate::{
     CanonicalJson, CodecPhase, Command, CommandError, Execution, Failure, FailureKind, Handle,
     StorePhase,
 };
 
+/// A point at which the test kit can inject a fault. Without the kit, it is no code at all.
+macro_rules! reach {
+    ($executor:expr, $boundary:ident) => {
+        #[cfg(feature = "testing")]
+        if let Some(faults) = &$executor.faults {
+            faults.reach(crate::testing::Boundary::$boundary)?;
+        }
+    };
+}
+
 type Outcome<C> = Result<Executed<<C as Command>::Output>, CommandError<<C as Command>::Error>>;
 
 /// An open transaction and how far its command has come.
 pub(super) struct Run<'a, S: Store> {
+    #[cfg_attr(not(feature = "testing"), expect(dead_code, reason = "it holds the faults"))]
     executor: &'a Executor<S>,
     tx: S::Transaction,
     execution: Execution,
@@ -35,7 +45,7 @@ impl<'a, S: Store> Run<'a, S> {
         input: C::Input,
     ) -> Outcome<C> {
         check_signal(execution.signal())?;
-        executor.reach(Boundary::BeforeTransaction)?;
+        reach!(executor, BeforeTransaction);
         let candidate_id = execution.new_id()?;
         let claim = receipt_claim::<C>(identity, &candidate_id, &execution)?;
 
@@ -66,7 +76,7 @@ impl<'a, S: Store> Run<'a, S> {
         // Only a key makes it safe to retry a commit whose outcome is unknown.
         let commit = timeout_at(deadline, run.tx.commit());
         commit.await.map_err(|_| timed_out(StorePhase::Commit, claim.is_some()))??;
-        executor.reach(Boundary::AfterCommitBeforeReturn)?;
+        reach!(executor, AfterCommitBeforeReturn);
         Ok(executed)
     }
 
@@ -90,7 +100,7 @@ impl<'a, S: Store> Run<'a, S> {
         check_signal(self.execution.signal())?;
         match answer {
             Claim::Execute { receipt_id } => {
-                self.executor.reach(Boundary::AfterClaim)?;
+                reach!(self.executor, AfterClaim);
                 self.apply(receipt_id, Idempotency::Claimed, command, input).await
             }
             Claim::Replay(receipt) => Ok(replay(receipt, claim)?),
@@ -110,7 +120,7 @@ impl<'a, S: Store> Run<'a, S> {
     ) -> Outcome<C> {
         self.enter(StorePhase::Business)?;
         let output = command.handle(self.tx.connection(), &mut self.execution, input).await?;
-        self.executor.reach(Boundary::AfterHandler)?;
+        reach!(self.executor, AfterHandler);
         check_signal(self.execution.signal())?;
 
         let (audit, outbox) = self.execution.take_rows(&execution_id)?;
@@ -122,10 +132,10 @@ impl<'a, S: Store> Run<'a, S> {
 
         self.enter(StorePhase::Flush)?;
         self.tx.append_audit(audit).await?;
-        self.executor.reach(Boundary::AfterAudit)?;
+        reach!(self.executor, AfterAudit);
         self.enter(StorePhase::Flush)?;
         self.tx.append_outbox(outbox).await?;
-        self.executor.reach(Boundary::AfterOutbox)?;
+        reach!(self.executor, AfterOutbox);
         if idempotency == Idempotency::Claimed {
             self.enter(StorePhase::Complete)?;
             let completion = Completion {
@@ -134,7 +144,7 @@ impl<'a, S: Store> Run<'a, S> {
                 completed_at,
             };
             self.tx.complete_receipt(completion).await?;
-            self.executor.reach(Boundary::AfterReceiptComplete)?;
+            reach!(self.executor, AfterReceiptComplete);
         }
         self.enter(StorePhase::Commit)?;
         let correlation_id = self.execution.envelope().correlation_id().to_owned();
@@ -145,12 +155,6 @@ impl<'a, S: Store> Run<'a, S> {
     fn enter(&mut self, phase: StorePhase) -> Result<(), Failure> {
         self.phase = phase;
         check_signal(self.execution.signal())
-    }
-}
-
-impl<S> Executor<S> {
-    fn reach(&self, boundary: Boundary) -> Result<(), Failure> {
-        self.faults.as_ref().map_or(Ok(()), |faults| faults.reach(boundary))
     }
 }
 

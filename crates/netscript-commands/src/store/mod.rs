@@ -16,7 +16,7 @@ use crate::{Failure, Isolation};
 
 /// A database that commits a handler's writes, its records and its receipt together.
 ///
-/// Check an implementation with [`run_conformance`](crate::testing::run_conformance).
+/// Check an implementation with `testing::run_conformance`.
 pub trait Store: Send + Sync + 'static {
     /// What a handler writes through.
     type Connection: Send;

@@ -41,8 +41,10 @@ pub(super) fn expand(
         }
 
         impl<T: #root::client::Transport> #root::client::ClientOptions for #client<T> {
-            fn settings(&mut self) -> &mut #root::client::Settings {
-                #root::client::ClientOptions::settings(&mut self.0)
+            type Transport = T;
+
+            fn untyped_mut(&mut self) -> &mut #root::client::Client<T> {
+                &mut self.0
             }
         }
     }

@@ -94,6 +94,11 @@ impl Options {
                 auth.span(),
                 "an anonymous procedure cannot require scopes, roles or an audience",
             )),
+            Some(auth) if auth == "optional" && demands_more => Err(Error::new(
+                auth.span(),
+                "anyone may call with `auth = optional`, so it cannot require scopes, roles or an \
+                 audience; check `cx.try_principal()` in the handler",
+            )),
             _ => Ok(()),
         }
     }

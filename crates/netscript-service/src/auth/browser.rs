@@ -67,7 +67,7 @@ impl BrowserAuthenticator {
     /// Replaces `auth` in `/api/rpc/v1/auth/session`. Fails unless it is one path segment.
     pub fn router_name(self, name: &str) -> Result<Self, ConfigError> {
         let router_path = RpcPath::new(name).build()?;
-        netscript_contract::wire::RoutePath::parse(&router_path).map_err(ConfigError::new)?;
+        netscript_core::contract::RoutePath::parse(&router_path).map_err(ConfigError::new)?;
         Ok(Self { router_path, ..self })
     }
 

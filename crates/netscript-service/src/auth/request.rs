@@ -5,7 +5,7 @@ use std::fmt;
 
 use http::header::{AUTHORIZATION, AsHeaderName};
 use http::{HeaderMap, Method};
-use netscript_contract::wire::find_cookie;
+use netscript_core::contract::find_cookie;
 
 use super::authorizers::Reached;
 use super::{Principal, Scheme};

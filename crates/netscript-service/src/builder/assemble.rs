@@ -111,15 +111,14 @@ impl ServiceBuilder {
         ];
         let statuses =
             statuses.iter().filter(|(can_occur, _)| *can_occur).flat_map(|(_, all)| *all);
-        let defaults = OpenApiOptions::new()
-            .title(&title)
-            .version(self.config.version_or_default())
-            .server(
+        let defaults =
+            OpenApiOptions::new().title(&title).version(self.config.version_or_default()).server(
                 procedures
                     .rest_mount()
                     .map_or("/api", |mount| if mount.is_empty() { "/" } else { mount }),
-            )
-            .service_statuses(statuses.copied().collect());
+            );
+        let defaults =
+            netscript_core::codegen::with_service_statuses(defaults, statuses.copied().collect());
         let spec = self
             .openapi
             .take()

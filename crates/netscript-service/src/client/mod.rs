@@ -22,7 +22,11 @@ mod memory;
 
 #[cfg(feature = "client")]
 pub use netscript_client::{DeriveCredential, HttpTransport};
-pub use netscript_contract::client::*;
+pub use netscript_core::client::{
+    Bearer, Body, Client, ClientError, ClientOptions, ClientOutput, DEFAULT_MAX_RESPONSE_BYTES,
+    EventStream, FromRemote, IDEMPOTENCY_KEY, RemoteError, Transport, TransportError,
+    TransportErrorKind,
+};
 
 #[cfg(feature = "client")]
 impl DeriveCredential for crate::auth::InstallationSecret {

@@ -1,7 +1,7 @@
 //! From a request's headers to a command's envelope.
 
 use http::HeaderMap;
-use netscript_contract::wire::IDEMPOTENCY_KEY;
+use netscript_core::contract::IDEMPOTENCY_KEY;
 
 use super::{Actor, Envelope, TraceContext};
 use crate::{Context, Error};

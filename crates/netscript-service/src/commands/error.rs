@@ -2,7 +2,7 @@
 
 use std::error::Error as _;
 
-use netscript_contract::wire::CommandRefusal;
+use netscript_core::contract::CommandRefusal;
 
 use super::{CodecError, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind};
 use crate::Error;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use futures_util::future::BoxFuture;
 use http::Method;
-use netscript_contract::wire::IDEMPOTENT_REPLAYED;
+use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::envelope::{actor_of, envelope_of};
 use super::{Actor, Command, Envelope, ExecuteError, Executor, Handle, Store};
@@ -19,7 +19,8 @@ pub trait ExecuteCommand: sealed::Sealed {
     /// request id, and valid trace headers go with the command's messages. A request has one key,
     /// so run one command for it.
     ///
-    /// ```
+    #[cfg_attr(feature = "testing", doc = "```")]
+    #[cfg_attr(not(feature = "testing"), doc = "```ignore")]
     /// use netscript_service::commands::testing::{MemoryConnection, MemoryStore};
     /// use netscript_service::commands::*;
     /// use netscript_service::prelude::*;
@@ -142,6 +143,7 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
 
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
+            self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
             let executed = executed.map_err(ExecuteError::of)?;

@@ -12,7 +12,21 @@ mod lifecycle;
 
 pub use error::ExecuteError;
 pub use execute::{CommandCall, ExecuteCommand};
-pub use netscript_commands::*;
+#[cfg(feature = "postgres")]
+pub use netscript_commands::PostgresStore;
+#[cfg(feature = "sqlite")]
+pub use netscript_commands::SqliteStore;
+#[cfg(feature = "testing")]
+pub use netscript_commands::testing;
+pub use netscript_commands::{
+    Actor, Audit, AuditRecord, Backlog, CanonicalJson, Capability, CodecError, CodecPhase, Command,
+    CommandError, Definition, Envelope, EnvelopeReason, Executed, Execution, Executor, Failure,
+    FailureKind, Handle, Idempotency, Isolation, JsonLimits, Maintenance, Message, Outbox, Prune,
+    PruneTarget, Pruned, RecordLimits, SetupError, Signal, Store, StorePhase, Timestamp,
+    TraceContext, relay, store,
+};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use netscript_commands::{Dialect, SqlStore, sqlx};
 
 // The prelude's own item, so that a glob import of both leaves the name unambiguous.
 pub use crate::BoxError;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
-use netscript_contract::wire::IDEMPOTENT_REPLAYED;
+use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use origins::Origins;
 pub(crate) use policy::CorsPolicy;

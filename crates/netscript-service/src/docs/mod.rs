@@ -7,7 +7,7 @@ use axum::extract::OriginalUri;
 use bytes::Bytes;
 use http::StatusCode;
 use http::request::Parts;
-use netscript_contract::wire::{self, JSON};
+use netscript_core::wire::{self, JSON};
 use serde_json::Value;
 
 pub use page::{DocsOptions, Theme};

@@ -6,7 +6,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::header::CACHE_CONTROL;
 use http::{HeaderValue, StatusCode};
-use netscript_contract::wire;
+use netscript_core::wire;
 use serde::Serialize;
 use serde_json::json;
 

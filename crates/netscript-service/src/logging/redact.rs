@@ -1,6 +1,6 @@
 //! Keeps secrets in queries and inputs out of logs.
 
-use netscript_contract::wire::url;
+use netscript_core::wire::url;
 use serde_json::{Map, Value};
 
 const REDACTED: &str = "[REDACTED]";

@@ -7,14 +7,14 @@ use bytes::Bytes;
 use futures_util::future::{BoxFuture, join_all};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use http::header::{CONTENT_TYPE, SET_COOKIE};
+use http::header::SET_COOKIE;
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, StatusCode};
-use netscript_contract::wire::rpc::batch::{self, Item};
-use netscript_contract::wire::{self, JSON, Payload, Protocol, RawInput, sse};
+use netscript_core::wire::rpc::batch::{self, Item};
+use netscript_core::wire::{self, JSON, Payload, Protocol, RawInput};
 use tracing::Instrument;
 
-use super::{Exchange, Service, events};
+use super::{Exchange, Service, sse};
 use crate::auth::Admission;
 use crate::responses::Refusal;
 use crate::routing::{Found, Route, Target, path};
@@ -86,9 +86,11 @@ impl Service {
                             "A cookie was not set: a streaming batch has already sent its headers"
                         );
                     }
-                    sse::json_message(&batch::result(index, &outcome))
+                    Ok(wire::StreamItem::Event(batch::result(index, &outcome).into()))
                 });
-                sse::stream_response(StatusCode::MULTI_STATUS, events::kept_alive(blocks))
+                let (mut head, ()) = http::Response::new(()).into_parts();
+                head.status = StatusCode::MULTI_STATUS;
+                sse::response(head, Protocol::Rpc, blocks)
             }
         };
         for (name, value) in &admitted_headers {
@@ -162,19 +164,13 @@ impl Service {
         }
 
         let (service, extensions) = (Arc::clone(self), batch.extensions.clone());
-        let input = RawInput {
-            protocol: Protocol::Rpc,
-            uri: route.uri,
-            route_start: found.route_start,
-            body,
-        };
+        self.routes.procedures.note_rpc_call(route.uri.path());
+        let input = RawInput::new(Protocol::Rpc, route.uri, found.route_start, body);
         let call = async move {
             let (head, payload) =
                 service.call(found, input, headers, extensions, &exchange).await.into_parts();
             match payload {
-                Payload::Full(json) if head.headers.get(CONTENT_TYPE) == Some(&JSON) => {
-                    Outcome::from_parts(head, json)
-                }
+                Payload::Value(json) => Outcome::from_parts(head, json),
                 _ => text(
                     StatusCode::INTERNAL_SERVER_ERROR,
                     "A batch cannot carry a file or an event stream",

@@ -8,10 +8,11 @@ use axum::body::Body;
 use http::header::SET_COOKIE;
 use http::request::Parts;
 use http::{Extensions, HeaderMap, Method};
-use netscript_contract::wire::{Call, Payload, Protocol, RawInput, rpc};
+use netscript_core::contract::Call;
+use netscript_core::wire::{Payload, Protocol, RawInput, rpc};
 use tracing::Instrument;
 
-use super::{Exchange, Service, events};
+use super::{Exchange, Service, events, sse};
 use crate::Response;
 use crate::body_limit::BodyLimit;
 use crate::routing::Found;
@@ -42,13 +43,20 @@ impl Service {
         {
             return refusal.response();
         }
-        let input = RawInput { protocol, uri: take(&mut head.uri), route_start, body };
+        if protocol == Protocol::Rpc {
+            self.routes.procedures.note_rpc_call(head.uri.path());
+        }
+        let input = RawInput::new(protocol, take(&mut head.uri), route_start, body);
         let (headers, extensions) = (take(&mut head.headers), take(&mut head.extensions));
         let response = self.call(found, input, headers, extensions, exchange).await;
-        response.map(|payload| match payload {
-            Payload::Full(bytes) => Body::from(bytes),
-            Payload::Events(blocks) => events::of_procedure(self, procedure, protocol, blocks),
-        })
+        match response.into_parts() {
+            (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
+                Response::from_parts(head, bytes.into())
+            }
+            (head, Payload::Stream(items)) => {
+                sse::response(head, protocol, events::supervise(self, procedure, items))
+            }
+        }
     }
 
     /// The answer to an RPC request whose method may not call its procedure.
@@ -58,9 +66,12 @@ impl Service {
         method: &Method,
     ) -> Option<http::Response<bytes::Bytes>> {
         let procedure = self.routes.procedures[found].endpoint.procedure();
-        let error = rpc::check_method(method, procedure)
-            .err()
-            .filter(|_| found.protocol == Protocol::Rpc)?;
+        if found.protocol != Protocol::Rpc
+            || (rpc::methods_for(procedure).contains(method) && method != Method::HEAD)
+        {
+            return None;
+        }
+        let error = crate::Error::new("METHOD_NOT_SUPPORTED");
         self.procedure_log.failed(procedure, &error, Instant::now());
         Some(Protocol::Rpc.failure(&error))
     }
@@ -76,11 +87,8 @@ impl Service {
     ) -> http::Response<Payload> {
         let endpoint = &self.routes.procedures[found].endpoint;
         let (procedure, log, started) = (endpoint.procedure(), &self.procedure_log, Instant::now());
-        if found.protocol == Protocol::Rpc {
-            self.routes.procedures.note_rpc_call(input.uri.path());
-        }
-        log.started(procedure, || input.preview(endpoint, &headers));
-        let trace = exchange.trace.call(procedure, || input.preview(endpoint, &headers));
+        log.started(procedure, || endpoint.preview(&input, &headers));
+        let trace = exchange.trace.call(procedure, || endpoint.preview(&input, &headers));
         let call = Call {
             procedure: Arc::clone(procedure),
             headers,
@@ -98,7 +106,7 @@ impl Service {
             Err(error) => log.failed(procedure, error, started),
         }
         let mut response =
-            outcome.unwrap_or_else(|error| found.protocol.failure(&error).map(Payload::Full));
+            outcome.unwrap_or_else(|error| found.protocol.failure(&error).map(Payload::Value));
         for (name, value) in set_by_handler.iter().flatten() {
             if name == SET_COOKIE {
                 response.headers_mut().append(name, value.clone());

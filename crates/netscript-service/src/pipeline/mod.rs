@@ -10,6 +10,7 @@ mod dispatch;
 mod events;
 mod exchange;
 mod layer;
+mod sse;
 mod stage;
 
 use std::net::SocketAddr;

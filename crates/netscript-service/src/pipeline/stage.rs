@@ -6,7 +6,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
-use netscript_contract::wire::{self, JSON};
+use netscript_core::wire::{self, JSON};
 use serde_json::json;
 
 use super::{Exchange, RequestId, Service};

@@ -10,8 +10,9 @@ use std::borrow::Cow;
 
 use http::request::Parts;
 use http::{Method, Uri};
-use netscript_contract::wire::rpc::batch;
-use netscript_contract::wire::{Protocol, RoutePath};
+use netscript_core::contract::RoutePath;
+use netscript_core::wire::Protocol;
+use netscript_core::wire::rpc::batch;
 
 pub use options::RpcOptions;
 pub(crate) use procedures::{Found, Procedures, Served, prefix};

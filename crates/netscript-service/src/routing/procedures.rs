@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use http::Method;
-use netscript_contract::wire::{Endpoint, Protocol, RoutePath, Segment};
+use netscript_core::contract::{RoutePath, Segment};
+use netscript_core::router::Endpoint;
+use netscript_core::wire::Protocol;
 
 use super::RpcOptions;
 use super::path::below;

@@ -3,7 +3,7 @@
 use axum::extract::DefaultBodyLimit;
 use axum::routing::MethodRouter;
 use http::Method;
-use netscript_contract::wire::{RoutePath, Segment};
+use netscript_core::contract::{RoutePath, Segment};
 use tower::ServiceExt;
 
 use super::path;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use netscript_contract::wire::Segment;
+use netscript_core::contract::Segment;
 
 /// Its values are indexes of procedures.
 #[derive(Default)]

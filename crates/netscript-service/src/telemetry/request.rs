@@ -8,7 +8,7 @@ use http::header::{HOST, USER_AGENT};
 use http::request::Parts;
 use http::uri::Authority;
 use http::{Method, StatusCode, Version};
-use netscript_contract::wire::url::COMPONENT;
+use netscript_core::contract::COMPONENT;
 use opentelemetry::trace::{Status, TraceContextExt};
 use opentelemetry::{Context, KeyValue};
 use percent_encoding::{AsciiSet, utf8_percent_encode};

@@ -1,7 +1,7 @@
 //! The integration tests, as one binary.
 
 mod client;
-#[cfg(feature = "sqlite")]
+#[cfg(all(feature = "sqlite", feature = "testing"))]
 mod commands;
 mod contracts;
 mod operations;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
-use netscript_contract::wire::RoutePath;
+use netscript_core::contract::RoutePath;
 
 use crate::routing::{Procedures, Route, Target};
 use crate::{Access, Authentication, ConfigError, Contract, ProcedureInfo};

@@ -1,0 +1,239 @@
+//! How a call fails, and how configuration does.
+
+mod codes;
+mod command;
+mod config;
+mod declared;
+mod issue;
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use http::StatusCode;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use command::CommandRefusal;
+pub use config::ConfigError;
+pub use declared::{ErrorDeclaration, ErrorSet, ProcedureError, Undeclared};
+pub use issue::Issue;
+
+use crate::json::encode::{Encode, EncodeError, Encoder, encode};
+
+/// Any error, boxed.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The failure of a procedure that declares the errors `E`.
+///
+/// `?` converts three things into it:
+///
+/// - a value of `E`, which reaches the client as a typed error;
+/// - a plain `Error`, so helpers can be shared between procedures;
+/// - any other error, which is logged and reaches the client as a bare 500.
+///
+/// To keep those apart, neither this type nor `E` may implement [`std::error::Error`].
+///
+/// ```
+/// # use netscript_contract::Error;
+/// let error = Error::new("CONFLICT").with_message("That name is taken");
+/// assert_eq!(error.status(), 409);
+/// ```
+pub struct Error<E = Undeclared> {
+    failure: Box<Failure>,
+    declared: PhantomData<fn() -> E>,
+}
+
+struct Failure {
+    defined: bool,
+    code: Cow<'static, str>,
+    status: StatusCode,
+    message: Cow<'static, str>,
+    data: Option<Box<dyn Encode + Send + Sync>>,
+    cause: Option<BoxError>,
+}
+
+impl Error {
+    /// An undeclared error meant for the client, with the code's default status and message.
+    pub fn new(code: impl Into<Cow<'static, str>>) -> Self {
+        let code = code.into();
+        let (status, message) = codes::defaults(code.clone());
+        let failure = Failure { defined: false, code, status, message, data: None, cause: None };
+        Self { failure: Box::new(failure), declared: PhantomData }
+    }
+
+    /// A 400 `BAD_REQUEST`.
+    pub fn bad_request(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new("BAD_REQUEST").with_message(message)
+    }
+
+    /// A 401 `UNAUTHORIZED`.
+    pub fn unauthorized(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new("UNAUTHORIZED").with_message(message)
+    }
+
+    /// A 403 `FORBIDDEN`.
+    pub fn forbidden(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new("FORBIDDEN").with_message(message)
+    }
+
+    /// A 404 `NOT_FOUND`.
+    pub fn not_found(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new("NOT_FOUND").with_message(message)
+    }
+
+    /// The 400 that invalid input gets, for rules that a schema cannot state.
+    ///
+    /// ```
+    /// # use netscript_contract::{Error, Issue};
+    /// let error = Error::invalid([Issue::new("must be after `from`").at("range").at("to")]);
+    /// assert_eq!(error.data().unwrap()["issues"][0]["path"][1], "to");
+    /// ```
+    pub fn invalid(issues: impl IntoIterator<Item = Issue>) -> Self {
+        #[derive(Serialize)]
+        struct Data {
+            issues: Vec<Issue>,
+        }
+        let data = Data { issues: issues.into_iter().collect() };
+        Self::bad_request("Input validation failed").with_data(data)
+    }
+
+    /// A 500 whose cause goes to the log only.
+    pub fn internal(cause: impl Into<BoxError>) -> Self {
+        Self::new("INTERNAL_SERVER_ERROR").with_message("Internal server error").with_cause(cause)
+    }
+
+    pub(crate) fn from_panic(panic: Box<dyn Any + Send>) -> Self {
+        Self::internal(panic_cause(panic))
+    }
+}
+
+impl<E> Error<E> {
+    /// Replaces the status. One outside 400 to 599 becomes 500.
+    #[must_use]
+    pub fn with_status(mut self, status: u16) -> Self {
+        self.failure.status = codes::error_status(status).unwrap_or(codes::INTERNAL);
+        self
+    }
+
+    /// Replaces the message, which the client sees.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<Cow<'static, str>>) -> Self {
+        self.failure.message = message.into();
+        self
+    }
+
+    /// Attaches data, which the client sees.
+    #[must_use]
+    pub fn with_data(mut self, data: impl Serialize + Send + Sync + 'static) -> Self {
+        self.failure.data = Some(Box::new(data));
+        self
+    }
+
+    /// Attaches a cause, which only the log sees.
+    #[must_use]
+    pub fn with_cause(mut self, cause: impl Into<BoxError>) -> Self {
+        self.failure.cause = Some(cause.into());
+        self
+    }
+
+    /// The code, such as `NOT_FOUND`.
+    pub fn code(&self) -> &str {
+        &self.failure.code
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> StatusCode {
+        self.failure.status
+    }
+
+    /// The message for the client.
+    pub fn message(&self) -> &str {
+        &self.failure.message
+    }
+
+    /// Whether this is one of the procedure's declared errors.
+    pub fn is_defined(&self) -> bool {
+        self.failure.defined
+    }
+
+    /// The data, as a REST client would see it.
+    pub fn data(&self) -> Option<Value> {
+        let data = self.failure.data.as_deref()?;
+        serde_json::from_slice(&encode(0, |encoder| data.encode(encoder)).ok()?.json).ok()
+    }
+
+    /// The cause that is hidden from the client.
+    pub fn cause(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
+        self.failure.cause.as_deref()
+    }
+
+    pub(crate) fn cast<F>(self) -> Error<F> {
+        Error { failure: self.failure, declared: PhantomData }
+    }
+
+    /// Clients narrow the type of a defined error, so only one that was published may claim it.
+    pub(crate) fn checked_against(mut self, declarations: &[ErrorDeclaration]) -> Self {
+        self.failure.defined &= declarations.iter().any(|declared| declared.describes(&self));
+        self
+    }
+
+    pub(crate) fn write(&self, encoder: &mut Encoder<'_>) -> Result<(), EncodeError> {
+        encoder.json.start_object()?;
+        encoder.field("defined", &self.failure.defined)?;
+        encoder.field("code", &self.code())?;
+        encoder.field("status", &self.status().as_u16())?;
+        encoder.field("message", &self.message())?;
+        if let Some(data) = &self.failure.data {
+            encoder.field("data", &**data)?;
+        }
+        Ok(encoder.json.end_object()?)
+    }
+}
+
+impl<E: ProcedureError> Error<E> {
+    /// One of the declared errors. `?` and `.into()` call this for a derived `E`.
+    pub fn declared(error: E) -> Self {
+        let mut error = error.into_error().cast();
+        error.failure.defined = true;
+        error
+    }
+}
+
+impl<E: ProcedureError> From<Error> for Error<E> {
+    fn from(error: Error) -> Self {
+        error.cast()
+    }
+}
+
+impl<T: Into<BoxError>, E> From<T> for Error<E> {
+    fn from(cause: T) -> Self {
+        Error::internal(cause).cast()
+    }
+}
+
+impl<E> fmt::Debug for Error<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error")
+            .field("code", &self.code())
+            .field("status", &self.status())
+            .field("message", &self.message())
+            .field("data", &self.data())
+            .field("cause", &self.cause())
+            .finish()
+    }
+}
+
+impl<E> fmt::Display for Error<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code(), self.message())
+    }
+}
+
+/// The message of a caught panic, as an error for the log.
+pub fn panic_cause(panic: Box<dyn Any + Send>) -> BoxError {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+    format!("panic: {}", text.unwrap_or("no message")).into()
+}

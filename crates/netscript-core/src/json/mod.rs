@@ -1,0 +1,13 @@
+//! JSON that can hold Dates, BigInts and files: a tree to read it into, and an encoder.
+
+pub(crate) mod encode;
+mod node;
+mod object;
+mod path;
+
+pub(crate) use node::Node;
+pub(crate) use object::Object;
+pub use path::PathSegment;
+
+/// How deep lists and objects may nest.
+pub(crate) const MAX_DEPTH: usize = 100;

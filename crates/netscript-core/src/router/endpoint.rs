@@ -1,0 +1,89 @@
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use http::{Extensions, HeaderMap, Response};
+use serde_json::Value;
+
+use super::Router;
+use super::handler::Handler;
+use crate::contract::{Call, RoutePath};
+use crate::wire::{Format, Payload, RawInput};
+use crate::{ConfigError, Context, Error, ProcedureInfo};
+
+/// A checked procedure with its validator and handler, ready to be called by a service.
+pub struct Endpoint {
+    pub(crate) format: Format,
+    handler: Arc<dyn Handler>,
+}
+
+impl Endpoint {
+    /// Checks a router and compiles its validators.
+    pub fn prepare(router: &Router) -> Result<Vec<Arc<Self>>, ConfigError> {
+        if let Some(mistake) = &router.mistake {
+            return Err(mistake.clone());
+        }
+        let parts = Format::all_of(&router.contract)?.into_iter().zip(router.handlers.clone());
+        Ok(parts.map(|(format, handler)| Arc::new(Self { format, handler })).collect())
+    }
+
+    /// What the contract says about the procedure.
+    pub const fn procedure(&self) -> &Arc<ProcedureInfo> {
+        &self.format.procedure
+    }
+
+    /// The REST path.
+    pub const fn route(&self) -> &RoutePath {
+        &self.format.route
+    }
+
+    /// The Rust type of the input.
+    pub fn input_type(&self) -> TypeId {
+        self.procedure().input_type
+    }
+
+    /// The input as it was sent, for a log. `None` if it is malformed.
+    pub fn preview(&self, input: &RawInput, headers: &HeaderMap) -> Option<Value> {
+        input.preview(&self.format, headers)
+    }
+
+    /// The very value that the handler will get. `None` if the call will refuse the input.
+    pub fn decode_ahead<'a>(
+        &self,
+        input: &'a mut RawInput,
+        headers: &HeaderMap,
+    ) -> Option<&'a dyn Any> {
+        if input.decoded.is_none() {
+            input.decoded = Some(self.handler.decode(&self.format, input, headers).ok()?.into());
+        }
+        Some(&**input.decoded.as_mut()?.get_mut().ok()?)
+    }
+
+    /// Runs the procedure, and gives its outcome and the headers that it set. A panic is a 500.
+    pub fn call(
+        self: &Arc<Self>,
+        call: Call,
+        extensions: Extensions,
+        input: RawInput,
+    ) -> impl Future<Output = (Result<Response<Payload>, Error>, Option<HeaderMap>)> {
+        let cx = Context::new(call, extensions);
+        let response_headers = cx.take_response_headers_later();
+        let running = AssertUnwindSafe(self.handler.call(self, cx, input));
+        async move {
+            let outcome = match running.catch_unwind().await {
+                Ok(Ok(reply)) => Ok(reply.0),
+                Ok(Err(error)) => Err(error.checked_against(&self.procedure().errors)),
+                Err(panic) => Err(Error::from_panic(panic)),
+            };
+            (outcome, response_headers())
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Endpoint").field(&self.procedure().name()).finish()
+    }
+}

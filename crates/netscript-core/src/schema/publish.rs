@@ -1,0 +1,113 @@
+//! Makes a derived schema say what really travels on the wire.
+
+use schemars::Schema;
+use schemars::transform::{RecursiveTransform, Transform};
+use serde_json::{Map, Value, json};
+
+use super::inspect::{integer_range, is_required};
+use crate::value::{DIGITS, MAX_SAFE_INTEGER, PATCH_MARK};
+
+/// Calls `visit` on a schema and then on each schema inside it.
+pub(super) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Map<String, Value>)) {
+    let Ok(schema) = <&mut Schema>::try_from(schema) else { return };
+    let visit = |schema: &mut Schema| schema.as_object_mut().into_iter().for_each(&mut visit);
+    RecursiveTransform(visit).transform(schema);
+}
+
+/// Fails with what the author has to change.
+pub(super) fn input(schema: &mut Value) -> Result<(), String> {
+    let mut problem = None;
+    walk(schema, |schema| {
+        let mut fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let misused = fields.find(|(name, field)| is_patch(field) && is_required(schema, name));
+        if let Some((name, _)) = misused {
+            problem = Some(format!("the `Patch` field `{name}` needs `#[serde(default)]`"));
+        }
+        finish(schema);
+    });
+    problem.map_or(Ok(()), Err)
+}
+
+pub(super) fn output(schema: &mut Value) {
+    walk(schema, |schema| {
+        let required = schema.get("required").and_then(Value::as_array).cloned();
+        let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
+        for (name, field) in fields.into_iter().flatten() {
+            // An `Option` that is skipped when it is `None` is never written as `null`.
+            if !is_patch(field) && !required.iter().flatten().any(|known| known == name) {
+                field.as_object_mut().into_iter().for_each(drop_null);
+            }
+        }
+        finish(schema);
+    });
+}
+
+fn is_patch(field: &Value) -> bool {
+    field.get(PATCH_MARK).is_some()
+}
+
+fn drop_null(schema: &mut Map<String, Value>) {
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+        if let [only] = &types[..] {
+            schema["type"] = only.clone();
+        }
+    }
+    if let Some([Value::Object(some), none]) =
+        schema.get("anyOf").and_then(Value::as_array).map(Vec::as_slice)
+        && none["type"] == "null"
+    {
+        let some = some.clone();
+        schema.shift_remove("anyOf");
+        for (keyword, value) in some {
+            schema.entry(keyword).or_insert(value);
+        }
+    }
+}
+
+fn finish(schema: &mut Map<String, Value>) {
+    schema.shift_remove(PATCH_MARK);
+    // Serde's `default` on an optional field says only that the field may be left out.
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.shift_remove("default");
+    }
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
+    if format == "float" {
+        narrow(schema, json!(-3.402_823_5e38), json!(3.402_823_5e38));
+    } else if let Some(range) = integer_range(format) {
+        if let (Ok(min), Ok(max)) = (i64::try_from(*range.start()), u64::try_from(*range.end())) {
+            narrow(schema, min.into(), max.into());
+        }
+        allow_digits_if_unsafe(schema);
+    }
+}
+
+/// Brings the stated bounds within those of the Rust type.
+fn narrow(schema: &mut Map<String, Value>, min: Value, max: Value) {
+    let stated = |keyword| schema.get(keyword).and_then(Value::as_f64);
+    let keeps_min = stated("minimum").is_some_and(|stated| Some(stated) >= min.as_f64());
+    let keeps_max = stated("maximum").is_some_and(|stated| Some(stated) <= max.as_f64());
+    schema.extend((!keeps_min).then(|| ("minimum".into(), min)));
+    schema.extend((!keeps_max).then(|| ("maximum".into(), max)));
+}
+
+/// An integer that JavaScript would round travels as a string of digits.
+fn allow_digits_if_unsafe(schema: &mut Map<String, Value>) {
+    let safe = -MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER;
+    let is_safe =
+        |bound| schema.get(bound).and_then(Value::as_i64).is_some_and(|n| safe.contains(&n));
+    if is_safe("minimum") && is_safe("maximum") {
+        return;
+    }
+    let types = match schema.get("type") {
+        Some(Value::Array(types)) if types.contains(&"null".into()) => {
+            json!(["integer", "string", "null"])
+        }
+        _ => json!(["integer", "string"]),
+    };
+    schema.insert("type".into(), types);
+    schema.insert("pattern".into(), DIGITS.into());
+}

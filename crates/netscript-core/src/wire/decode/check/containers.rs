@@ -1,0 +1,198 @@
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+
+use super::Checker;
+use crate::PathSegment;
+use crate::json::Node;
+use crate::json::encode::SERDE_JSON_TEXT;
+use crate::schema::shape::{Kind, List, Object, OtherKeys};
+use crate::wire::decode::clean::Clean;
+
+type Entry<'a> = (Cow<'a, str>, &'a Node<'a>);
+
+static HOLE: Node<'static> = Node::Undefined;
+
+impl<'a> Checker<'a> {
+    pub(super) fn list(&mut self, shape: &List, node: &'a Node<'a>) -> Clean<'a> {
+        let item = |checker: &mut Self, index, item| checker.value(shape.item(index), item);
+        let faults_before = self.faults;
+        let (length, clean) = match node {
+            Node::List(items) => (items.len(), self.items(items, item)),
+            Node::Indexed(items) => (indexed_length(items), self.indexed(items, item)),
+            // `ids=7`, or one uploaded file.
+            Node::Field(_) => (1, self.items([node], item)),
+            Node::File(_) if self.coerce => (1, self.items([node], item)),
+            _ => return self.misfit(|| "must be a list"),
+        };
+        let (length, clean) = match clean {
+            Clean::List(mut items) if shape.is_set && self.coerce => {
+                let mut seen = HashSet::new();
+                items.retain(|item| seen.insert(serde_json::to_string(item).ok()));
+                (
+                    if self.faults == faults_before { items.len() } else { length },
+                    Clean::List(items),
+                )
+            }
+            clean => (length, clean),
+        };
+        self.count(length, &shape.length, "item");
+        // A tuple or an array of the wrong length is not that type at all.
+        if shape.length.start() == shape.length.end() && !shape.length.contains(&length) {
+            self.faults.misfits += 1;
+        }
+        clean
+    }
+
+    pub(super) fn object(&mut self, shape: &'a Object, node: &'a Node<'a>) -> Clean<'a> {
+        let Some(entries) = self.entries(shape, node) else {
+            return self.misfit(|| "must be an object");
+        };
+        let mut clean = Vec::with_capacity(entries.len());
+        let mut is_present = vec![false; shape.fields.len()];
+        for (key, value) in entries {
+            let target = match shape.fields.get_full(&*key) {
+                _ if matches!(value, Node::Undefined) => continue,
+                Some((index, _, field)) => {
+                    is_present[index] = true;
+                    OtherKeys::Kept(field.shape)
+                }
+                None => shape.other(&key),
+            };
+            let segment = || PathSegment::clipped(&key);
+            let value = match target {
+                OtherKeys::Ignored => continue,
+                OtherKeys::Refused => self.under(segment, |c| c.misfit(|| "is not a known key")),
+                OtherKeys::Kept(shape) => self.under(segment, |c| c.value(shape, value)),
+            };
+            clean.push((key, value));
+            if self.must_stop() {
+                return Clean::Null;
+            }
+        }
+        for ((name, field), is_present) in shape.fields.iter().zip(is_present) {
+            if field.required && !is_present {
+                let value = self.under(|| name.clone().into(), |c| c.absent(field.shape));
+                clean.push((name.into(), value));
+            }
+        }
+        Clean::Object(clean)
+    }
+
+    /// A value for which no type is declared.
+    pub(super) fn untyped(&mut self, node: &'a Node<'a>) -> Clean<'a> {
+        let item = |checker: &mut Self, _, item| checker.untyped(item);
+        match node {
+            Node::Undefined | Node::Null => Clean::Null,
+            Node::Bool(value) => Clean::Bool(*value),
+            Node::Number(text) => self.untyped_number(text, false),
+            Node::BigInt(text) => self.untyped_number(text, true),
+            Node::Text(text) | Node::Field(text) | Node::Date(text) => {
+                Clean::Text((&**text).into())
+            }
+            Node::File(_) => self.misfit(|| "must be JSON, not a file"),
+            Node::Invalid(issue) => self.misfit(|| *issue),
+            Node::List(items) => self.items(items, item),
+            Node::Indexed(items) => self.indexed(items, item),
+            Node::Object(entries) => {
+                let entries = entries.iter().map(|(key, value)| {
+                    let value =
+                        self.under(|| PathSegment::clipped(key), |c| c.untyped_entry(key, value));
+                    (Cow::Borrowed(key), value)
+                });
+                Clean::Object(entries.collect())
+            }
+        }
+    }
+
+    /// Refuses what could not be kept as it is, or could not be sent back.
+    fn untyped_entry(&mut self, key: &str, value: &'a Node<'a>) -> Clean<'a> {
+        if key.starts_with(SERDE_JSON_TEXT) {
+            return self.misfit(|| "is a key that serde_json reserves");
+        }
+        let known = self.big_ints;
+        let clean = self.untyped(value);
+        match self.path_bytes_left.checked_sub((self.big_ints - known) * key.len()) {
+            Some(left) => self.path_bytes_left = left,
+            None => return self.misfit(|| "is too long a key for so many large integers"),
+        }
+        clean
+    }
+
+    fn items(
+        &mut self,
+        items: impl IntoIterator<Item = &'a Node<'a>>,
+        check: impl Fn(&mut Self, usize, &'a Node<'a>) -> Clean<'a>,
+    ) -> Clean<'a> {
+        let mut clean = Vec::new();
+        for (index, item) in items.into_iter().enumerate() {
+            clean.push(self.under(|| index.into(), |checker| check(checker, index, item)));
+            if self.must_stop() {
+                break;
+            }
+        }
+        Clean::List(clean)
+    }
+
+    fn indexed(
+        &mut self,
+        items: &'a BTreeMap<usize, Node<'a>>,
+        check: impl Fn(&mut Self, usize, &'a Node<'a>) -> Clean<'a>,
+    ) -> Clean<'a> {
+        let length = indexed_length(items);
+        let Some(holes_left) = self.holes_left.checked_sub(length - items.len()) else {
+            return self.misfit(|| "skips too many indexes");
+        };
+        self.holes_left = holes_left;
+        self.items((0..length).map(|index| items.get(&index).unwrap_or(&HOLE)), check)
+    }
+
+    fn entries(&self, shape: &Object, node: &'a Node<'a>) -> Option<Vec<Entry<'a>>> {
+        let values = match (shape.patterns.first(), shape.other_keys) {
+            (Some(&(_, values)), _) | (None, OtherKeys::Kept(values)) => Some(values),
+            // A map whose keys are an enum.
+            (None, OtherKeys::Refused) if shape.required_count == 0 => {
+                shape.fields.values().next().map(|field| field.shape)
+            }
+            _ => None,
+        };
+        let map_values = values.filter(|_| self.coerce).map(|values| &self.shapes[values].kind);
+        match node {
+            Node::Object(entries) => {
+                Some(entries.iter().map(|(key, value)| (Cow::Borrowed(key), value)).collect())
+            }
+            Node::List(pairs) if map_values.is_some() => pairs.iter().map(pair).collect(),
+            // `range=1&range=2` is no struct, unless it is one that has such fields.
+            Node::Indexed(items)
+                if values.is_none()
+                    && items.keys().any(|at| !shape.fields.contains_key(&at.to_string())) =>
+            {
+                None
+            }
+            Node::Indexed(items) => {
+                // In a map of lists, `m[0][0]=a&m[0][1]=b` is one list, not one pair.
+                let is_a_list = |(_, value): &Entry<'_>| {
+                    matches!((map_values, value), (Some(Kind::List(_) | Kind::Any), Node::Field(_)))
+                };
+                let as_pair = |item| pair(item).filter(|entry| !is_a_list(entry));
+                let pairs = map_values.and_then(|_| items.values().map(as_pair).collect());
+                let by_index = || items.iter().map(|(at, v)| (at.to_string().into(), v)).collect();
+                Some(pairs.unwrap_or_else(by_index))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn indexed_length(items: &BTreeMap<usize, Node<'_>>) -> usize {
+    items.last_key_value().map_or(0, |(last, _)| last + 1)
+}
+
+/// `[key, value]`, which is how a JavaScript Map travels over REST.
+fn pair<'a>(node: &'a Node<'a>) -> Option<Entry<'a>> {
+    let (key, value) = match node {
+        Node::List(items) if items.len() == 2 => (items.first()?, items.last()?),
+        Node::Indexed(items) if items.len() == 2 => (items.get(&0)?, items.get(&1)?),
+        _ => return None,
+    };
+    Some((key.as_key()?.into(), value))
+}

@@ -1,0 +1,199 @@
+//! Judges a tree by its shape, converts what the protocol allows, and names each issue.
+
+mod containers;
+mod scalars;
+mod unions;
+
+use std::borrow::Cow;
+
+use super::Target;
+use super::clean::Clean;
+use crate::json::encode::MIN_PATH_BUDGET;
+use crate::json::{MAX_DEPTH, Node};
+use crate::schema::shape::{Kind, Shape};
+use crate::schema::{ShapeId, Shapes};
+use crate::{Issue, PathSegment};
+
+/// Checking stops at this many issues.
+const MAX_ISSUES: usize = 100;
+
+/// How many holes the indexed lists of one input may have.
+const MAX_HOLES: usize = 10_000;
+
+pub(super) fn check<'a>(
+    target: Target<'a>,
+    input: &'a Node<'a>,
+    size: usize,
+) -> Result<Clean<'a>, Vec<Issue>> {
+    let mut checker = Checker {
+        shapes: target.shapes,
+        coerce: target.coerce,
+        issues: Vec::new(),
+        faults: Faults::default(),
+        is_trial: false,
+        trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
+        holes_left: MAX_HOLES,
+        big_ints: 0,
+        path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
+        depth: 0,
+    };
+    let clean = match input {
+        Node::Undefined => checker.nothing(target.shape),
+        input => checker.value(target.shape, input),
+    };
+    if checker.trial_steps_left == 0 {
+        return Err(vec![Issue::new("takes too long to match against its untagged variants")]);
+    }
+    if checker.issues.is_empty() { Ok(clean) } else { Err(checker.issues) }
+}
+
+struct Checker<'a> {
+    shapes: &'a Shapes,
+    coerce: bool,
+    issues: Vec<Issue>,
+    faults: Faults,
+    /// While a union's variant is being tried, faults are only counted.
+    is_trial: bool,
+    /// Nested untagged unions take exponential time, here and then in serde.
+    trial_steps_left: usize,
+    holes_left: usize,
+    /// How many untyped integers JavaScript would round, and what their paths may still cost.
+    big_ints: usize,
+    path_bytes_left: usize,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Faults {
+    /// Values that the Rust type cannot hold.
+    misfits: usize,
+    /// Values that it can hold but that break a constraint.
+    breaches: usize,
+}
+
+impl<'a> Checker<'a> {
+    /// After a fault the result is only a placeholder.
+    fn value(&mut self, id: ShapeId, node: &'a Node<'a>) -> Clean<'a> {
+        if self.is_trial {
+            self.trial_steps_left = self.trial_steps_left.saturating_sub(1);
+        }
+        if self.must_stop() {
+            self.faults.misfits += 1;
+            return Clean::Null;
+        }
+        let Shape { kind, rules } = &self.shapes[id];
+        let misfits_before = self.faults.misfits;
+        let clean = match (kind, node) {
+            (_, Node::Invalid(issue)) => self.misfit(|| *issue),
+            (Kind::Never, _) => self.misfit(|| "is not allowed"),
+            (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Clean::Null,
+            (Kind::Null, _) => self.misfit(|| "must be null"),
+            (Kind::Nullable(inner), _) => self.value(*inner, node),
+            (Kind::Any, _) => self.untyped(node),
+            (_, Node::Undefined) => self.misfit(|| "is required"),
+            (Kind::Bool, _) => self.boolean(node),
+            (Kind::Integer(integer), _) => self.integer(integer, node),
+            (Kind::Number(number), _) => self.number(number, node),
+            (Kind::Text(text), _) => self.text(text, node),
+            (Kind::Date, _) => self.date(node),
+            (Kind::BigInt, _) => self.big_int(node),
+            (Kind::File(file), _) => self.file(file, node),
+            (Kind::List(list), _) => self.list(list, node),
+            (Kind::Object(object), _) => self.object(object, node),
+            (Kind::Tagged(tagged), _) => self.tagged(tagged, node),
+            (Kind::Union(union), _) => self.union(union, node),
+        };
+        if !rules.is_empty() && self.faults.misfits == misfits_before {
+            let value = serde_json::to_value(&clean).unwrap_or_default();
+            for rule in rules {
+                match rule.objection(&value) {
+                    Some(objection) if rule.is_of_the_type => drop(self.misfit(|| objection)),
+                    Some(objection) => self.breach(|| objection),
+                    None => {}
+                }
+            }
+        }
+        clean
+    }
+
+    /// The input of a call that sent none.
+    fn nothing(&mut self, id: ShapeId) -> Clean<'a> {
+        match &self.shapes[id].kind {
+            Kind::Object(object) if object.required_count == 0 => self.empty(id),
+            Kind::Any | Kind::Null | Kind::Nullable(_) => Clean::Null,
+            _ => self.absent(id),
+        }
+    }
+
+    /// A required value that was not sent.
+    fn absent(&mut self, id: ShapeId) -> Clean<'a> {
+        match self.shapes[id].kind {
+            // Queries and forms have no way to write an empty list or object.
+            Kind::List(_) | Kind::Object(_) if self.coerce => self.empty(id),
+            _ => self.misfit(|| "is required"),
+        }
+    }
+
+    fn empty(&mut self, id: ShapeId) -> Clean<'a> {
+        static EMPTY: Node<'static> = Node::Indexed(std::collections::BTreeMap::new());
+        self.value(id, &EMPTY)
+    }
+
+    /// Checks a child, and puts `segment` on the path of each issue in it.
+    fn under(
+        &mut self,
+        segment: impl FnOnce() -> PathSegment,
+        check: impl FnOnce(&mut Self) -> Clean<'a>,
+    ) -> Clean<'a> {
+        let known = self.issues.len();
+        self.depth += 1;
+        let clean = match self.depth > MAX_DEPTH {
+            true => self.misfit(|| "is nested too deeply"),
+            false => check(self),
+        };
+        self.depth -= 1;
+        if self.issues.len() > known {
+            let segment = segment();
+            self.issues[known..].iter_mut().for_each(|issue| issue.nest_under(segment.clone()));
+        }
+        clean
+    }
+
+    fn must_stop(&self) -> bool {
+        self.issues.len() >= MAX_ISSUES || self.trial_steps_left == 0
+    }
+
+    fn misfit<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) -> Clean<'a> {
+        self.faults.misfits += 1;
+        self.report(message);
+        Clean::Null
+    }
+
+    fn breach<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+        self.faults.breaches += 1;
+        self.report(message);
+    }
+
+    fn report<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+        if !self.is_trial && self.issues.len() < MAX_ISSUES {
+            self.issues.push(Issue::new(message()));
+        }
+    }
+
+    /// Reports a `count` of `unit`s that is out of `allowed`.
+    fn count(&mut self, count: usize, allowed: &std::ops::RangeInclusive<usize>, unit: &str) {
+        let (side, bound) = match allowed.clone().into_inner() {
+            (min, _) if count < min => ("least", min),
+            (_, max) if count > max => ("most", max),
+            _ => return,
+        };
+        let plural = if bound == 1 { "" } else { "s" };
+        self.breach(|| format!("must have at {side} {bound} {unit}{plural}"));
+    }
+}
+
+fn one_of<'a>(choices: impl IntoIterator<Item = &'a String>) -> String {
+    let choices: Vec<_> =
+        choices.into_iter().take(30).map(|choice| format!("{choice:?}")).collect();
+    format!("must be one of {}", choices.join(", "))
+}

@@ -1,0 +1,113 @@
+use std::any::Any;
+use std::sync::Mutex;
+
+use bytes::Bytes;
+use http::{HeaderMap, Uri};
+use serde::de::value::UnitDeserializer;
+use serde::de::{self, DeserializeOwned};
+use serde_json::Value;
+
+use super::body::Body;
+use super::decode::{self, Target};
+use super::{Format, Protocol, rest, rpc, url};
+use crate::Error;
+use crate::json::Node;
+
+/// Reads JSON text, given the path parameters and the entries of an envelope's `meta`.
+type Direct<'a, T> = &'a dyn Fn(&str, &[(&str, Node<'_>)], &[Node<'_>]) -> Option<T>;
+
+/// The parts of a call that hold a procedure's input, still unread.
+#[derive(Debug)]
+pub struct RawInput {
+    pub(crate) protocol: Protocol,
+    pub(super) uri: Uri,
+    pub(super) route_start: usize,
+    pub(super) body: Option<Bytes>,
+    /// The input, if it was needed before the handler's turn. The lock only makes it `Sync`.
+    pub(crate) decoded: Option<Mutex<Box<dyn Any + Send>>>,
+}
+
+impl RawInput {
+    /// The procedure's route starts at `route_start` in the path, after the prefix of its mount.
+    /// `body` is `None` for a `GET`, whose input is in the query.
+    pub const fn new(
+        protocol: Protocol,
+        uri: Uri,
+        route_start: usize,
+        body: Option<Bytes>,
+    ) -> Self {
+        Self { protocol, uri, route_start, body, decoded: None }
+    }
+
+    /// The input as it was sent, for a log. `None` if it is malformed.
+    pub(crate) fn preview(&self, format: &Format, headers: &HeaderMap) -> Option<Value> {
+        let to_json = |input: &Node<'_>| Ok(serde_json::to_value(input)?);
+        self.read(format, headers, None, to_json).ok()
+    }
+
+    pub(crate) fn decode<I: DeserializeOwned>(
+        &self,
+        format: &Format,
+        headers: &HeaderMap,
+    ) -> Result<I, Error> {
+        let Some(shape) = format.input else {
+            let unit =
+                |_: &Node<'_>| Ok(I::deserialize(UnitDeserializer::<de::value::Error>::new())?);
+            return self.read(format, headers, None, unit);
+        };
+        let coerce = self.protocol == Protocol::Rest;
+        let target = Target { shapes: &format.shapes, shape, coerce };
+        let size = self.body.as_ref().map_or(0, Bytes::len) + self.uri.query().map_or(0, str::len);
+        let direct = |json: &str, params: &[(&str, Node<'_>)], tags: &[Node<'_>]| {
+            decode::direct(target, json, params, tags)
+        };
+        self.read(format, headers, Some(&direct), |input| decode::checked(target, input, size))
+    }
+
+    /// Offers plain JSON to `direct`, and gives whatever that does not take to `from_tree`.
+    fn read<T>(
+        &self,
+        format: &Format,
+        headers: &HeaderMap,
+        direct: Option<Direct<'_, T>>,
+        from_tree: impl FnOnce(&Node<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let query = self.uri.query().unwrap_or_default();
+        let is_empty = self.body.as_ref().is_some_and(Bytes::is_empty);
+        let data;
+        let body = match (&self.body, self.protocol) {
+            // Clients put all sorts of content types on an empty body.
+            (Some(_), _) if is_empty && !self.may_be_empty(format) => Body::Json(""),
+            (Some(bytes), _) => Body::classify(headers, bytes)?,
+            (None, Protocol::Rest) if query.is_empty() => Body::Json("{}"),
+            (None, Protocol::Rest) => Body::UrlEncoded(query),
+            (None, Protocol::Rpc) => {
+                data = url::parameter(query, "data")?.unwrap_or_default();
+                Body::Json(&data)
+            }
+        };
+        let params = match self.protocol {
+            Protocol::Rpc => Vec::new(),
+            Protocol::Rest => rest::params(format, self),
+        };
+        if let (Some(direct), Body::Json(json)) = (direct, &body) {
+            let value = match self.protocol {
+                Protocol::Rpc => rpc::split(json).and_then(|(json, tags)| direct(json, &[], &tags)),
+                Protocol::Rest if format.procedure.detailed_input => None,
+                Protocol::Rest => direct(json, &params, &[]),
+            };
+            if let Some(value) = value {
+                return Ok(value);
+            }
+        }
+        from_tree(&match self.protocol {
+            Protocol::Rpc => rpc::input(&body)?,
+            Protocol::Rest => rest::input(format, self, headers, params, &body)?,
+        })
+    }
+
+    /// Whether zero bytes could be the input: an empty string or an empty file.
+    fn may_be_empty(&self, format: &Format) -> bool {
+        self.protocol == Protocol::Rest && !rest::wants_object(format)
+    }
+}

@@ -1,0 +1,28 @@
+//! The RPC and REST codecs: from a call's bytes to its input, and from its output to a reply.
+//!
+//! Nothing here knows how a transport frames them.
+
+mod body;
+pub(crate) mod decode;
+mod disposition;
+pub(crate) mod event_reader;
+mod format;
+mod input;
+mod multipart;
+mod output;
+mod rest;
+pub mod rpc;
+pub mod url;
+
+pub use format::Format;
+pub use input::RawInput;
+pub use output::{JSON, Payload, StreamItem, response};
+
+/// The two ways in which every procedure is served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// oRPC's own protocol, where values keep their JavaScript types.
+    Rpc,
+    /// Plain HTTP, as OpenAPI describes it.
+    Rest,
+}

@@ -141,8 +141,16 @@ export function answers(response, status, body) {
   assert.deepEqual({ request: response.label, status: response.status, body: response.body }, { request: response.label, status, body });
 }
 export const ran = (response, name, subject = null) => answers(response, 200, { ran: name, subject });
-export const unauthorized = (response, message = 'missing-credential') => answers(response, 401, { error: 'UNAUTHORIZED', message });
-export const forbidden = (response, message) => answers(response, 403, { error: 'FORBIDDEN', message });
+/** On an RPC path, a guard's answer also has the envelope that oRPC's client reads. */
+function refused(response, status, code, message) {
+  const envelope = /^\S+ (\/api)?\/rpc\//.test(response.label) ? { json: { defined: false, code, status, message } } : {};
+  answers(response, status, { error: code, message, ...envelope });
+}
+export function unauthorized(response, message = 'missing-credential') {
+  refused(response, 401, 'UNAUTHORIZED', message);
+  assert.match(response.headers['www-authenticate'], /^Bearer/);
+}
+export const forbidden = (response, message) => refused(response, 403, 'FORBIDDEN', message);
 export const rateLimited = (response) => answers(response, 429, { error: 'RATE_LIMITED' });
 export const tooLarge = (response, maxBytes = 1024) =>
   answers(response, 413, { error: 'PAYLOAD_TOO_LARGE', message: `Request body exceeds ${maxBytes} bytes`, maxBytes });

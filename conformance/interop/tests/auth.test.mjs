@@ -2,6 +2,9 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { describe, test } from 'node:test';
+import { createORPCClient } from '@orpc/client';
+import { RPCLink } from '@orpc/client/fetch';
+import { BatchLinkPlugin } from '@orpc/client/plugins';
 import {
   answers, bearer, derive, forbidden, fresh, ran, refusesToStart, secretFile, shared, unauthorized, user,
 } from '../lib/guards.mjs';
@@ -216,6 +219,20 @@ describe('guarded', () => {
     }
   });
 
+  test("a guard's reason reaches oRPC's client, alone and in a batch of any size", async () => {
+    const batching = [new BatchLinkPlugin({ groups: [{ condition: () => true, context: {} }] })];
+    for (const plugins of [[], batching]) {
+      const failures = (headers, input) => {
+        const { orders } = createORPCClient(new RPCLink({ url: `${app.url}/api/rpc`, headers, plugins }));
+        return Promise.all([1, 2].map(() => orders.create(input).catch(({ code, status, message }) => [code, status, message])));
+      };
+      const twice = (failure) => [failure, failure];
+      assert.deepEqual(await failures(user('reader')), twice(['FORBIDDEN', 403, 'authz.missing-scope:orders:write']));
+      assert.deepEqual(await failures(bearer('nope')), twice(['UNAUTHORIZED', 401, 'invalid-credential']));
+      assert.deepEqual(await failures({}, 'x'.repeat(140_000)), twice(['UNAUTHORIZED', 401, 'missing-credential']));
+    }
+  });
+
   test('OpenAPI shows the access of each operation', async () => {
     const { info, paths, components } = (await app.get('/api/openapi.json')).body;
     assert.deepEqual([info.title, info.version], ['orders API', '2.1.0']);
@@ -242,8 +259,20 @@ describe('guarded', () => {
 });
 
 describe('posture and construction', () => {
-  test('the public posture enforces no metadata, which OpenAPI still shows', async (t) => {
-    const app = await fresh(t, 'guarded', { VARIANT: 'public' });
+  test('the public posture refuses to serve scopes', () =>
+    refusesToStart('guarded', { VARIANT: 'public' }, `${POLICY} declared access is not enforced: orders.list`));
+
+  test('optional authentication tells no credential from a bad one, and OpenAPI shows both ways', async (t) => {
+    const app = await fresh(t, 'guarded', { VARIANT: 'optional' });
+    ran(await app.get('/api/maybe'), 'maybe');
+    ran(await app.rpc('maybe', user('plain')), 'maybe', 'user:plain');
+    unauthorized(await app.rpc('maybe', bearer('nope')), 'invalid-credential');
+    unauthorized(await app.get('/api/maybe', { cookie: 'sid=old' }), 'session-expired');
+    assert.deepEqual((await app.get('/api/openapi.json')).body.paths['/maybe'].get.security, [{}, { bearerAuth: [] }]);
+  });
+
+  test("a host's guards leave all metadata unenforced, which OpenAPI still shows", async (t) => {
+    const app = await fresh(t, 'guarded', { VARIANT: 'host' });
     answers(await app.get('/api/whoami', user('admin')), 200, { principal: null });
     ran(await app.rpc('internal.sync'), 'internal.sync');
     assert.deepEqual((await app.get('/api/openapi.json')).body.paths['/whoami'].get.security, [{ bearerAuth: [] }]);
@@ -254,8 +283,7 @@ describe('posture and construction', () => {
   test('declared access with no guard and no posture stops start-up', () =>
     refusesToStart('guarded', { VARIANT: 'unguarded' }, `${POLICY} declared access is not enforced: `));
 
-  test('unsupported or ambiguous access stops start-up', async () => {
-    await refusesToStart('guarded', { VARIANT: 'optional' }, `${POLICY} optional authentication is unsupported: maybe`);
+  test('ambiguous access stops start-up', async () => {
     await refusesToStart('guarded', { VARIANT: 'shared-route' }, `${POLICY} procedures with different access share an OpenAPI route: items.get, twin`);
   });
 
@@ -293,7 +321,7 @@ describe('overlay on a public service', () => {
   test("another method on an internal procedure's path fails closed", async () => {
     unauthorized(await app.get('/api/reindex'), 'missing-identity-header');
     forbidden(await app.get('/api/reindex', { 'x-user': 'ann' }), 'authz.internal-audience');
-    assert.equal((await app.get('/api/reindex', bearer(derive('catalog')))).status, 404);
+    assert.equal((await app.get('/api/reindex', bearer(derive('catalog')))).status, 405);
   });
 
   test('trusted headers become a principal', async () => {

@@ -22,8 +22,8 @@ scenario('each call of a batch runs under its own key', async ({ app, account, c
   const first = await Promise.all(keys.map(credit));
   assert.deepEqual(first.toSorted(), [1, 2, 'VALIDATION_ERROR']);
   assert.deepEqual(await Promise.all(keys.map(credit)), first);
-  // The client moves a key that all calls share to the batch.
-  assert.deepEqual(await Promise.all([keys[0], keys[0]].map(credit)), [first[0], first[0]]);
+  // The client moves a key that all calls share to the batch, where it serves only the first.
+  assert.deepEqual(await Promise.all([keys[0], keys[0]].map(credit)), [first[0], 'VALIDATION_ERROR']);
   assert.equal(requests, 3);
   await committed(2);
 });

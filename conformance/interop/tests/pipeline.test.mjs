@@ -36,11 +36,18 @@ describe('pipeline', () => {
     });
   });
 
-  test('404 names the service and the path, also for a wrong method or an unknown procedure', async () => {
+  test('404 names the service and the path, also for an unknown procedure', async () => {
     const notFound = (path) => ({ error: 'NOT_FOUND', message: 'Route not found on limits service', path });
     answers(await app.get('/no%20such?x=1'), 404, notFound('/no such'));
-    answers(await app.get('/upload'), 404, notFound('/upload'));
     answers(await app.rpc('nothing'), 404, notFound('/api/rpc/nothing'));
+  });
+
+  test('a wrong method on a known path is a 405 that names the right ones', async () => {
+    for (const [method, path, allow] of [['GET', '/upload', 'POST'], ['PUT', '/api/limited', 'GET, HEAD'], ['POST', '/health', 'GET, HEAD']]) {
+      const response = await app.send(method, path);
+      answers(response, 405, { error: 'METHOD_NOT_SUPPORTED', message: `This path takes ${allow}` });
+      assert.equal(response.headers.allow, allow);
+    }
   });
 
   test('a failing raw route is a 500 that hides its cause', async () => {
@@ -171,7 +178,7 @@ describe('configuration', () => {
     const origin = 'https://explicit.example';
     assert.equal((await app.get('/', { origin: APP })).headers[ALLOW_ORIGIN], undefined);
     const { headers } = await app.get('/', { origin });
-    assert.deepEqual([headers[ALLOW_ORIGIN], headers['access-control-allow-credentials'], headers['access-control-expose-headers']], [origin, 'true', 'x-early']);
+    assert.deepEqual([headers[ALLOW_ORIGIN], headers['access-control-allow-credentials'], headers['access-control-expose-headers']], [origin, 'true', 'x-early,Retry-After,X-Request-ID,RateLimit,RateLimit-Policy']);
     const preflight = await app.send('OPTIONS', '/api/echo', { origin, 'access-control-request-method': 'POST', 'access-control-request-headers': 'x-other' });
     assert.deepEqual(listHeader(preflight, 'access-control-allow-methods'), ['get', 'post']);
     assert.deepEqual(listHeader(preflight, 'access-control-allow-headers'), ['authorization', 'content-type']);

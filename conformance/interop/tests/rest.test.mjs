@@ -18,11 +18,13 @@ it('a procedure without a route is POST on its router path', async () => {
   assert.equal(await rest.system.noop(), undefined);
 });
 
-it('another path, another method or a replaced default path gets the service 404', async () => {
-  for (const [method, path] of [['GET', '/nope'], ['GET', '/ping'], ['PUT', '/notes/1'], ['POST', '/notes/create']]) {
-    assertNoRoute(await http(method, path), `/api${path}`);
+it('another path gets the service 404, and another method a 405', async () => {
+  assertNoRoute(await http('GET', '/nope'), '/api/nope');
+  // A replaced default path is not served: this one is a note's id.
+  for (const [method, path] of [['GET', '/ping'], ['PUT', '/notes/1'], ['POST', '/notes/create']]) {
+    assert.equal((await http(method, path)).status, 405, path);
   }
-  assert.equal((await http('HEAD', '/tree/top')).status, 404);
+  assert.equal((await http('HEAD', '/tree/top')).status, 200);
 });
 
 it('a literal segment beats a parameter, which beats a rest parameter', async () => {

@@ -1,12 +1,12 @@
 //! The `guarded` profile: the preset, with the contract authorizer.
 
 use netscript_service::RouteMethod::{All, Get};
+use netscript_service::ServiceBuilder;
 use netscript_service::auth::{
     Authenticator, AuthnRequest, AuthnResult, CompositeAuthenticator, InstallationSecret,
     InternalCredential, ScopeAuthorizer, ScopeRule, StaticCredentials,
 };
 use netscript_service::prelude::*;
-use netscript_service::{Authentication, ServiceBuilder};
 
 use super::{ById, plain, recorded, setting, whoami, with_raw_routes};
 
@@ -25,6 +25,7 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
             return Ok(create_service(router, "orders").with_health().with_rpc_options(rpc));
         }
         "public" => AuthPolicy::public("Acceptance fixture"),
+        "host" => AuthPolicy::guarded_by_host("A gateway"),
         "blank-reason" => AuthPolicy::public("   "),
         _ => AuthPolicy::guarded(authenticator()?)
             .authorizer(authorizer(router.contract(), &variant)?)
@@ -76,9 +77,8 @@ fn router(variant: &str) -> Router {
         recorded(plain("legacy.report").get("/legacy/report")),
         recorded(plain("legacy.orphan").get("/legacy/orphan")),
     ];
-    let optional = required().with_authentication(Authentication::Optional);
     let extra = match variant {
-        "optional" => recorded(plain("maybe").get("/maybe").access(optional)),
+        "optional" => recorded(plain("maybe").get("/maybe").access(Access::optional())),
         "shared-route" => recorded(by_params("twin").get("/items/{slug}").access(internal())),
         _ => Router::new(),
     };

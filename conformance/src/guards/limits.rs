@@ -46,7 +46,9 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
         .with_rate_limit(by_address)
         .with_rate_limit(by_tenant)
         .with_auth(AuthPolicy::guarded(token).protect(["/private"]))
-        .with_rpc_options(RpcOptions::new().batching());
+        .with_rpc_options(RpcOptions::new().batching())
+        .with_openapi()
+        .with_docs();
     if setting("BODY_LIMIT") != "default" {
         service = service.with_body_limit(1024);
     }

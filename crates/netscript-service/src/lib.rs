@@ -10,45 +10,41 @@
 //! - [`create_service`] is a builder with nothing on.
 //! - [`handlers`] are pieces that mount alone in any axum or tower app.
 
-mod app;
+// Each of these uses only those above it.
+mod support;
+
+mod routing;
+
+mod observe;
+
+pub mod kv;
+
+mod operations;
+
 pub mod auth;
-mod body_limit;
-mod builder;
+
+pub mod rate_limit;
+
+mod invoke;
+
+mod transport;
+
+mod listener;
+
 pub mod client;
+
 #[cfg(feature = "commands")]
 pub mod commands;
-mod cors;
-mod database;
-mod docs;
-mod env;
-pub mod handlers;
-mod health;
-pub mod kv;
-mod lifecycle;
-mod listener;
-pub mod logging;
-#[cfg(any(feature = "client", feature = "jwt"))]
-mod outbound;
-mod pipeline;
-pub mod rate_limit;
-mod responses;
-mod routing;
-pub mod rpc_path;
-pub mod runtime_host;
-mod telemetry;
-mod unwind;
 
-pub use app::ServiceApp;
-pub use body_limit::BodyLimitLayer;
-pub use builder::{ServiceBuilder, ServiceConfig, ServiceOptions, create_service, define_service};
-pub use cors::Cors;
-pub use database::Database;
-pub use docs::{DocsOptions, Theme};
-pub use health::{Health, HealthCheck, HealthOptions};
-pub use lifecycle::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
+mod builder;
+
+pub use builder::{
+    ServiceBuilder, ServiceConfig, ServiceOptions, create_service, define_service, handlers,
+};
+pub use invoke::RequestId;
+pub use listener::RunningService;
 #[cfg(feature = "tls")]
 pub use listener::Tls;
-pub use listener::{RunningService, Transport};
 pub use netscript_core::{
     Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
     DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
@@ -56,11 +52,18 @@ pub use netscript_core::{
     ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared,
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
-pub use pipeline::{InnerService, Middleware, RequestId, ResponseFuture};
-pub use responses::InternalError;
-pub use routing::{RouteMethod, RpcOptions};
+pub use observe::logging;
+pub use operations::{
+    Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
+    UncleanShutdown, runtime_host,
+};
+pub use routing::{RouteMethod, RpcOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
+pub use support::{InternalError, Transport};
+pub use transport::{
+    BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, ServiceApp, Theme,
+};
 pub use {axum, bytes, http, schemars, serde, serde_json, tower, tracing};
 
 /// What nearly every service needs.

@@ -35,9 +35,7 @@ fn service(token: &str) -> Result<ServiceApp, ConfigError> {
         .merge(covers::CoversContract::router(library))
         .around(tenant::refuse_writes_by_guests);
     let librarian = Principal::new("librarian").with_claim("tenant", "town");
-    let auth = AuthPolicy::guarded(StaticCredentials::new([(token, librarian)]))
-        .authorizer(ContractAuthorizer::new(router.contract())?)
-        .allow_anonymous(["/health", "/api/docs", "/api/openapi.json"]);
+    let auth = AuthPolicy::guarded(StaticCredentials::new([(token, librarian)])).public_docs();
     define_service(router, ServiceOptions::new("library", auth)).build()
 }
 

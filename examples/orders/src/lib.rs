@@ -32,9 +32,7 @@ pub fn service(
     let router = OrdersContract::router(Arc::new(Shop::new(&store, updates.clone())));
     let relay = Relay::builder(store.clone()).with_sink(Updates::DESTINATION, updates).build()?;
 
-    let auth = AuthPolicy::guarded(customers)
-        .authorizer(ContractAuthorizer::new(router.contract())?)
-        .allow_anonymous(["/health", "/api/docs", "/api/openapi.json"]);
+    let auth = AuthPolicy::guarded(customers).public_docs();
     let quota = RateLimit::new(CALLS_PER_MINUTE, Duration::from_secs(60), MemoryStore::new())
         .procedures(["v1.orders"]);
 

@@ -45,18 +45,15 @@ fn search(tokens: TokenStream, found: &mut Vec<Range<usize>>) -> Result<()> {
     Ok(())
 }
 
-/// The opt-out whose parentheses are at `at`, if the `router` that guards need comes before it.
+/// The opt-out whose parentheses are at `at`.
 fn opt_out_at(tokens: &[TokenTree], at: usize) -> Option<Range<usize>> {
     let TokenTree::Group(parentheses) = &tokens[at] else { return None };
-    let (earlier, statement) = tokens[..at].split_at(at.checked_sub(BEFORE.len())?);
+    let statement = &tokens[at.checked_sub(BEFORE.len())?..at];
     let arguments: Vec<_> = parentheses.stream().into_iter().collect();
     let reason = format!("{REASON:?}");
-    let declares_router =
-        |pair: &[TokenTree]| spells(pair, &["let", "router"]) || spells(pair, &["mut", "router"]);
     let is_generated = spells(statement, &BEFORE)
         && (spells(&arguments, &[&reason]) || spells(&arguments, &[&reason, ","]))
-        && spells(tokens.get(at + 1..at + 2)?, &[AFTER])
-        && earlier.windows(2).any(declares_router);
+        && spells(tokens.get(at + 1..at + 2)?, &[AFTER]);
     let start = statement[3].span().byte_range().start;
     is_generated.then(|| start..parentheses.span().byte_range().end)
 }

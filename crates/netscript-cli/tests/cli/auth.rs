@@ -20,7 +20,7 @@ fn replaces_the_opt_out_and_nothing_else() {
     let guards = main.strip_prefix(before).unwrap().strip_suffix(after).unwrap();
     assert_has(guards, "InternalCredential::new(&secret, \"hello\")");
     assert_has(guards, "JwtAuthenticator::from_env()");
-    assert_has(guards, "ContractAuthorizer::new(router.contract())");
+    assert_has(guards, ".public_docs()");
     assert_has(guards, "[\"/health\", \"/api/openapi.json\", \"/api/docs\"]");
     assert_has(&folder.read(MANIFEST), "true, features = [\"jwt\", \"client\"] } # Mine");
 }
@@ -109,7 +109,6 @@ fn the_reason_in_another_form_fails_and_names_the_service() {
         (opt_out(), format!("{}.clone()", opt_out())),
         (REASON.into(), format!("{REASON} For now.")),
         (REASON.into(), continued),
-        ("let router".into(), "let routes".into()),
     ] {
         let folder = Folder::workspace();
         folder.run("service add cart").succeeds();

@@ -89,7 +89,7 @@ macro_rules! sql_type {
             fn encode_by_ref(
                 &self,
                 buffer: &mut <$database as sqlx::Database>::ArgumentBuffer,
-            ) -> Result<sqlx::encode::IsNull, crate::BoxError> {
+            ) -> Result<sqlx::encode::IsNull, sqlx::error::BoxDynError> {
                 <$stored as sqlx::Encode<$database>>::encode($store(*self), buffer)
             }
         }
@@ -97,7 +97,7 @@ macro_rules! sql_type {
         impl<'r> sqlx::Decode<'r, $database> for Date {
             fn decode(
                 value: <$database as sqlx::Database>::ValueRef<'r>,
-            ) -> Result<Self, crate::BoxError> {
+            ) -> Result<Self, sqlx::error::BoxDynError> {
                 Ok($load(<$stored as sqlx::Decode<$database>>::decode(value)?)?)
             }
         }

@@ -1,129 +1,181 @@
-//! The authentication and authorization stages.
+//! Authenticates a call, and enforces the access that is declared for it.
 
-use http::header::SET_COOKIE;
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use std::borrow::Cow;
 
-use super::authorizers::policy_error;
-use super::{AuthPolicy, AuthnRequest, AuthzRequest, GuardedPolicy, Principal};
-use crate::responses::Refusal;
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderValue, StatusCode};
+
+use super::{Admission, AuthnRequest, AuthzRequest, Coverage, GuardedPolicy, Principal};
 use crate::routing::path::below;
-use crate::routing::{Procedures, Route, Routes};
-use crate::unwind::{caught, describe};
-use crate::{BoxError, ConfigError, ProcedureInfo};
+use crate::routing::{DOCS_PATH, Route, Routes, Target};
+use crate::support::refusal::Refusal;
+use crate::support::unwind::{caught, describe};
+use crate::{Access, Authentication, BoxError};
 
-pub(crate) struct Guard(GuardedPolicy);
+static ANYONE: Access = Access::anonymous();
+static ANY_PRINCIPAL: Access = Access::required();
 
-/// What authentication has found, whether or not authorization then lets the request pass.
-#[derive(Clone, Default)]
-pub(crate) struct Admission {
-    pub(crate) principal: Option<Principal>,
-    response_headers: Vec<(HeaderName, HeaderValue)>,
+pub(crate) struct Guard {
+    pub(super) policy: GuardedPolicy,
+    pub(super) coverage: Coverage,
 }
 
 impl Guard {
-    /// `None` if nothing is guarded. Fails unless all declared access is enforced or waived.
-    pub(crate) fn new(
-        auth: AuthPolicy,
-        procedures: &Procedures,
-    ) -> Result<Option<Self>, ConfigError> {
-        if auth.public_reason.is_some() {
-            return Ok(None);
-        }
-        let policy = auth.guards.authorizer.as_ref().and_then(|authorizer| authorizer.policy());
-        let is_enforced = |procedure: &&ProcedureInfo| match policy {
-            Some(policy) => policy.agrees_on(procedure),
-            None => procedure.access().is_none_or(crate::Access::is_anonymous),
-        };
-        if let Some(procedure) = procedures.iter().find(|procedure| !is_enforced(procedure)) {
-            return Err(policy_error(format!(
-                "declared access is not enforced: {}. Add \
-                 `.authorizer(ContractAuthorizer::new(router.contract())?)` to a guarded policy, \
-                 with the router that is served, or record `AuthPolicy::public(reason)`",
-                procedure.name()
-            )));
-        }
-        policy.map(|policy| policy.check_raw_routes(procedures)).transpose()?;
-        Ok(auth.guards.is_installed().then_some(Self(auth.guards)))
-    }
-
+    /// Authenticators read `credentials`.
     pub(crate) async fn admit(
         &self,
         routes: &Routes,
         route: &Route,
-        headers: &HeaderMap,
+        credentials: &HeaderMap,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
-        let procedure = routes.procedure(route).map(|served| &**served.endpoint.procedure());
-        let policy = self.0.authorizer.as_ref().and_then(|authorizer| authorizer.policy());
-        let reached = policy.map(|policy| policy.reached(&routes.procedures, route));
-        let declared =
-            policy.zip(reached).and_then(|(policy, reached)| policy.needs_principal(reached));
-        if !declared.unwrap_or_else(|| self.guards(route.path(), procedure.is_some())) {
-            return Ok(());
+        let access = self.declared_access(routes, route);
+        let is_optional = match self.authentication(access, route) {
+            Authentication::None => return Ok(()),
+            needed => needed == Authentication::Optional,
+        };
+        let (method, path) = (routes.method_for_guards(route), route.path());
+        let request = AuthnRequest::new(method, path, credentials);
+        self.authenticate(request, route, is_optional, admission).await?;
+        let Some(principal) = &admission.principal else { return Ok(()) };
+
+        let mut denial = access.and_then(|access| self.coverage.enforce(access, principal).denial);
+        let mut cause = None;
+        if let (None, Some(authorizer)) = (&denial, &self.policy.authorizer) {
+            let request = AuthzRequest {
+                encoded_path: route.uri.path(),
+                procedure: routes.procedure(route),
+                access,
+                coverage: Some(&self.coverage),
+                ..AuthzRequest::new(principal, method, path)
+            };
+            (denial, cause) = match caught(async { authorizer.run(request).await }).await {
+                Ok(decision) => (decision.denial, None),
+                Err(cause) => (Some("authz.error".into()), Some(cause)),
+            };
         }
-
-        let unauthorized = |reason| Refusal::new(StatusCode::UNAUTHORIZED, "UNAUTHORIZED", reason);
-        let Some(authenticator) = &self.0.authenticator else {
-            log_denial("authz", route, None, "missing-principal", None);
-            return Err(unauthorized("missing-principal".into()));
-        };
-        let request = AuthnRequest::new(&route.method, route.path(), headers);
-        let result = caught(async { authenticator.run(request).await }).await.map_err(|cause| {
-            log_denial("authn", route, None, "authn.error", Some(cause));
-            Refusal::unavailable("Authentication service unavailable")
-        })?;
-        let principal = result.outcome.map_err(|reason| {
-            log_denial("authn", route, None, &reason, None);
-            unauthorized(reason)
-        })?;
-        admission.response_headers = result.response_headers;
-        let principal = &*admission.principal.insert(principal);
-        log_allowance("authn", route, principal);
-
-        let Some(authorizer) = &self.0.authorizer else { return Ok(()) };
-        let (method, path, encoded_path) = (&route.method, route.path(), route.uri.path());
-        let request = AuthzRequest { principal, method, path, encoded_path, procedure, reached };
-        let (denial, cause) = match caught(async { authorizer.run(request).await }).await {
-            Ok(decision) => (decision.denial, None),
-            Err(cause) => (Some("authz.error".into()), Some(cause)),
-        };
         let Some(reason) = denial else {
             log_allowance("authz", route, principal);
             return Ok(());
         };
         log_denial("authz", route, Some(principal), &reason, cause);
-        Err(Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", reason))
+        Err(Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", reason).explained())
+    }
+
+    /// Refuses a request without a principal, unless the RPC mount that it is under has no
+    /// procedure that needs one.
+    pub(crate) async fn identify(
+        &self,
+        routes: &Routes,
+        route: &Route,
+        credentials: &HeaderMap,
+        admission: &mut Admission,
+    ) -> Result<(), Box<Refusal>> {
+        let is_guarded = |access: &Option<Access>| match access {
+            Some(access) => !is_open(access),
+            None => self.coverage.is_strict || self.guards_path(route.path(), true),
+        };
+        if !routes.procedures.iter().any(|served| is_guarded(&served.access)) {
+            return Ok(());
+        }
+        let request = AuthnRequest::new(&route.method, route.path(), credentials);
+        self.authenticate(request, route, false, admission).await
+    }
+
+    /// Whether a browser, which sends no credential, cannot open the docs.
+    pub(crate) fn hides_docs(&self) -> bool {
+        !self.policy.opens_docs && self.guards_path(DOCS_PATH, false)
+    }
+
+    fn declared_access<'a>(&'a self, routes: &'a Routes, route: &Route) -> Option<&'a Access> {
+        let procedures = &routes.procedures;
+        if let Target::Procedure(found) = route.target {
+            return procedures[found].access.as_ref();
+        }
+        let is_path_of = |fits: fn(&Access) -> bool| {
+            procedures.rest_where(route.uri.path(), |it| it.access.as_ref().is_some_and(fits))
+        };
+        // An internal procedure's path under another method gives away no more than the procedure.
+        let internal = || procedures[is_path_of(Access::is_internal)?].access.as_ref();
+        self.coverage.raw_route(route.path()).or_else(internal).or_else(|| match route.target {
+            Target::Document if self.policy.opens_docs => Some(&ANYONE),
+            // Whoever may know of a path is told which methods it takes.
+            Target::Nothing if is_path_of(is_open).is_some() => Some(&ANYONE),
+            Target::Nothing => is_path_of(|_| true).map(|_| &ANY_PRINCIPAL),
+            _ => None,
+        })
+    }
+
+    fn authentication(&self, access: Option<&Access>, route: &Route) -> Authentication {
+        let is_procedure = matches!(route.target, Target::Procedure(_));
+        match access {
+            Some(access) => access.authentication().unwrap_or(Authentication::Required),
+            None if is_procedure && self.coverage.is_strict => Authentication::Required,
+            None if self.guards_path(route.path(), is_procedure) => Authentication::Required,
+            None => Authentication::None,
+        }
     }
 
     /// The path guard. By default it follows procedures to a mount or an alias outside `/api`.
-    pub(crate) fn guards(&self, path: &str, is_procedure: bool) -> bool {
+    fn guards_path(&self, path: &str, is_procedure: bool) -> bool {
+        let GuardedPolicy { protect, allow_anonymous, .. } = &self.policy;
         let covers = |prefixes: &[String], default| match prefixes {
             [] => below(default, path).is_some(),
             given => given.iter().any(|prefix| below(prefix, path).is_some()),
         };
-        let is_protected =
-            covers(&self.0.protect, "/api") || (is_procedure && self.0.protect.is_empty());
-        is_protected && !covers(&self.0.allow_anonymous, "/health")
+        let is_protected = covers(protect, "/api") || (is_procedure && protect.is_empty());
+        is_protected && !covers(allow_anonymous, "/health")
+    }
+
+    async fn authenticate(
+        &self,
+        request: AuthnRequest<'_>,
+        route: &Route,
+        is_optional: bool,
+        admission: &mut Admission,
+    ) -> Result<(), Box<Refusal>> {
+        let Some(authenticator) = &self.policy.authenticator else {
+            return Err(unauthorized("authz", route, "missing-principal".into()));
+        };
+        let result = caught(async { authenticator.run(request).await }).await.map_err(|cause| {
+            log_denial("authn", route, None, "authn.error", Some(cause));
+            Refusal::unavailable("Authentication service unavailable").explained()
+        })?;
+        // A token that no authenticator recognises is a bad credential, and not a missing one.
+        let has_none = || request.headers().get_all(AUTHORIZATION).iter().all(|it| it.is_empty());
+        match result.outcome {
+            Ok(principal) => {
+                log_allowance("authn", route, &principal);
+                admission.principal = Some(principal);
+                admission.response_headers = result.response_headers;
+            }
+            Err(_) if is_optional && result.is_missing && has_none() => {}
+            Err(reason) => {
+                let mut headers = result.response_headers.into_iter();
+                let own = headers.find(|(name, _)| name == WWW_AUTHENTICATE).map(|(_, own)| own);
+                let usual = match request.bearer() {
+                    Some(_) => r#"Bearer error="invalid_token""#,
+                    None => "Bearer",
+                };
+                let challenge = own.unwrap_or(HeaderValue::from_static(usual));
+                return Err(
+                    unauthorized("authn", route, reason).with_header(WWW_AUTHENTICATE, challenge)
+                );
+            }
+        }
+        admission.is_personal = true;
+        Ok(())
     }
 }
 
-impl Admission {
-    /// Moves the authenticator's headers to a response. A cookie that the handler set comes later, and wins.
-    pub(crate) fn decorate(&mut self, response: &mut HeaderMap) {
-        if self.response_headers.is_empty() {
-            return;
-        }
-        let later: Vec<_> = response.get_all(SET_COOKIE).iter().cloned().collect();
-        response.remove(SET_COOKIE);
-        let later = later.into_iter().map(|cookie| (SET_COOKIE, cookie));
-        for (name, value) in self.response_headers.drain(..).chain(later) {
-            if name != SET_COOKIE {
-                response.insert(name, value);
-            } else if !response.get_all(&name).iter().any(|known| *known == value) {
-                response.append(name, value);
-            }
-        }
-    }
+/// Whether a caller without a credential is let in.
+pub(super) fn is_open(access: &Access) -> bool {
+    matches!(access.authentication(), Some(Authentication::None | Authentication::Optional))
+}
+
+fn unauthorized(stage: &str, route: &Route, reason: Cow<'static, str>) -> Box<Refusal> {
+    log_denial(stage, route, None, &reason, None);
+    Refusal::new(StatusCode::UNAUTHORIZED, "UNAUTHORIZED", reason).explained()
 }
 
 fn log_allowance(stage: &str, route: &Route, principal: &Principal) {

@@ -1,7 +1,7 @@
 //! Who is calling, and whether they may.
 //!
-//! An [`Authenticator`] turns a request into a [`Principal`]. An [`Authorizer`] decides whether
-//! that principal may go on. An [`AuthPolicy`] puts them in front of a service.
+//! An [`Authenticator`] turns a request into a [`Principal`]. An [`AuthPolicy`] puts it in front of
+//! a service, which then enforces what each procedure declares. An [`Authorizer`] can add rules.
 //!
 //! ```
 //! use netscript_service::auth::StaticCredentials;
@@ -9,20 +9,23 @@
 //!
 //! # let (router, token) = (Router::new(), "secret");
 //! let tokens = StaticCredentials::new([(token, Principal::new("ci").with_scopes(["orders:read"]))]);
-//! let auth = AuthPolicy::guarded(tokens).authorizer(ContractAuthorizer::new(router.contract())?);
+//! let auth = AuthPolicy::guarded(tokens).public_docs();
 //! let app = define_service(router, ServiceOptions::new("orders", auth)).build()?;
 //! # Ok::<(), ConfigError>(())
 //! ```
 
+mod admission;
 mod authenticators;
 mod authorizers;
-#[cfg(feature = "client")]
-mod browser;
 mod guard;
 mod policy;
+mod posture;
 mod request;
 mod secret;
 
+pub(crate) use admission::Admission;
+#[cfg(feature = "client")]
+pub use authenticators::BrowserAuthenticator;
 pub use authenticators::{
     Authenticator, AuthnResult, CompositeAuthenticator, InternalCredential, StaticCredentials,
     TrustedHeader,
@@ -30,12 +33,10 @@ pub use authenticators::{
 #[cfg(feature = "jwt")]
 pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
 pub use authorizers::{
-    Authorizer, AuthzDecision, Both, ContractAuthorizer, OverlayAuthorizer, ScopeAuthorizer,
-    ScopeRule,
+    Authorizer, AuthzDecision, Both, ContractAuthorizer, Coverage, OverlayAuthorizer,
+    ScopeAuthorizer, ScopeRule,
 };
-#[cfg(feature = "client")]
-pub use browser::BrowserAuthenticator;
-pub(crate) use guard::{Admission, Guard};
+pub(crate) use guard::Guard;
 pub use policy::{AuthPolicy, GuardedPolicy};
 pub use request::{AuthnRequest, AuthzRequest};
 pub use secret::InstallationSecret;

@@ -13,28 +13,49 @@ use crate::ConfigError;
 #[must_use]
 pub struct AuthPolicy {
     pub(super) guards: GuardedPolicy,
-    pub(super) public_reason: Option<String>,
+    /// Why there are no guards.
+    pub(super) waiver: Option<(Waiver, String)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Waiver {
+    Public,
+    Host,
 }
 
 impl AuthPolicy {
-    /// Authenticates requests under `/api`, and procedures wherever they are mounted.
+    /// Enforces the access that each procedure declares. One that declares none, and anything
+    /// else under `/api`, needs a principal.
     pub fn guarded(authenticator: impl Authenticator) -> GuardedPolicy {
         GuardedPolicy { authenticator: Some(Arc::new(authenticator)), ..GuardedPolicy::none() }
     }
 
-    /// Lets anyone call anything, whatever access the contract declares. `reason` says why that is
-    /// right, for whoever searches the code, and must not be blank.
+    /// Lets anyone call anything. `reason` says why that is right, for whoever searches the code,
+    /// and must not be blank.
+    ///
+    /// A procedure with scopes, roles or the internal audience fails the build. Plain
+    /// `auth = required` is skipped, and the start-up log names those procedures.
     pub fn public(reason: impl Into<String>) -> Self {
-        Self { guards: GuardedPolicy::none(), public_reason: Some(reason.into()) }
+        Self { guards: GuardedPolicy::none(), waiver: Some((Waiver::Public, reason.into())) }
+    }
+
+    /// Leaves all declared access to a gateway, or to the app that mounts this service. Nothing is
+    /// enforced here, and no call has a principal. `reason` names those guards.
+    pub fn guarded_by_host(reason: impl Into<String>) -> Self {
+        Self { guards: GuardedPolicy::none(), waiver: Some((Waiver::Host, reason.into())) }
     }
 
     /// What a builder starts with.
     pub(crate) const fn unstated() -> Self {
-        Self { guards: GuardedPolicy::none(), public_reason: None }
+        Self { guards: GuardedPolicy::none(), waiver: None }
     }
 
     pub(crate) fn set_authenticator(&mut self, authenticator: impl Authenticator) {
         self.guards.authenticator = Some(Arc::new(authenticator));
+    }
+
+    pub(crate) const fn has_authenticator(&self) -> bool {
+        self.guards.authenticator.is_some()
     }
 
     pub(crate) fn set_authorizer(&mut self, authorizer: impl Authorizer) {
@@ -42,10 +63,10 @@ impl AuthPolicy {
     }
 
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
-        let Self { guards, public_reason } = self;
+        let Self { guards, waiver } = self;
         let mut prefixes = guards.protect.iter().chain(&guards.allow_anonymous);
-        Err(ConfigError::new(match public_reason {
-            Some(reason) if reason.trim().is_empty() => {
+        Err(ConfigError::new(match waiver {
+            Some((_, reason)) if reason.trim().is_empty() => {
                 "Service auth requires guards, or a public posture with a nonblank reason".into()
             }
             Some(_) if guards.is_installed() => {
@@ -71,6 +92,7 @@ pub struct GuardedPolicy {
     pub(super) authorizer: Option<Arc<dyn DynAuthorizer>>,
     pub(super) protect: Vec<String>,
     pub(super) allow_anonymous: Vec<String>,
+    pub(super) opens_docs: bool,
 }
 
 impl GuardedPolicy {
@@ -80,12 +102,16 @@ impl GuardedPolicy {
             authorizer: None,
             protect: Vec::new(),
             allow_anonymous: Vec::new(),
+            opens_docs: false,
         }
     }
 
-    /// Sets the authorizer. A contract that declares protected access needs a
-    /// [`ContractAuthorizer`](super::ContractAuthorizer) or an
-    /// [`OverlayAuthorizer`](super::OverlayAuthorizer).
+    /// Lets anyone read the docs page and the OpenAPI document.
+    pub fn public_docs(self) -> Self {
+        Self { opens_docs: true, ..self }
+    }
+
+    /// Sets an authorizer, which is asked about each caller that has the declared access.
     pub fn authorizer(self, authorizer: impl Authorizer) -> Self {
         Self { authorizer: Some(Arc::new(authorizer)), ..self }
     }
@@ -107,7 +133,7 @@ impl GuardedPolicy {
 
 impl From<GuardedPolicy> for AuthPolicy {
     fn from(guards: GuardedPolicy) -> Self {
-        Self { guards, public_reason: None }
+        Self { guards, waiver: None }
     }
 }
 

@@ -7,9 +7,8 @@ use http::header::{AUTHORIZATION, AsHeaderName};
 use http::{HeaderMap, Method};
 use netscript_core::contract::find_cookie;
 
-use super::authorizers::Reached;
-use super::{Principal, Scheme};
-use crate::ProcedureInfo;
+use super::{Coverage, Principal, Scheme};
+use crate::{Access, ProcedureInfo};
 
 /// A request without its body, for an [`Authenticator`](super::Authenticator).
 #[derive(Clone, Copy)]
@@ -96,14 +95,29 @@ pub struct AuthzRequest<'a> {
     pub(super) path: &'a str,
     pub(super) encoded_path: &'a str,
     pub(super) procedure: Option<&'a ProcedureInfo>,
-    /// Only a built service knows.
-    pub(super) reached: Option<Reached<'a>>,
+    pub(super) access: Option<&'a Access>,
+    /// `None` unless a service asks.
+    pub(super) coverage: Option<&'a Coverage>,
 }
 
 impl<'a> AuthzRequest<'a> {
     /// A request that matches no procedure, for testing an authorizer.
     pub const fn new(principal: &'a Principal, method: &'a Method, path: &'a str) -> Self {
-        Self { principal, method, path, encoded_path: path, procedure: None, reached: None }
+        Self {
+            principal,
+            method,
+            path,
+            encoded_path: path,
+            procedure: None,
+            access: None,
+            coverage: None,
+        }
+    }
+
+    /// The same request as a call of `procedure`, for testing an authorizer.
+    #[must_use]
+    pub const fn with_procedure(self, procedure: &'a ProcedureInfo) -> Self {
+        Self { procedure: Some(procedure), access: procedure.access(), ..self }
     }
 
     /// The caller.
@@ -111,8 +125,8 @@ impl<'a> AuthzRequest<'a> {
         self.principal
     }
 
-    /// The HTTP method. Over RPC, `POST`, `PUT`, `PATCH` and `DELETE` all call any procedure, so
-    /// rules are safer on [`procedure`](Self::procedure).
+    /// The HTTP method; `GET` for a `HEAD` that runs a `GET` procedure. Over RPC, `POST`, `PUT`,
+    /// `PATCH` and `DELETE` all call any procedure, so rules are safer on [`procedure`](Self::procedure).
     pub const fn method(&self) -> &'a Method {
         self.method
     }

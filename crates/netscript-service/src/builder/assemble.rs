@@ -1,20 +1,23 @@
 //! Checks the options, and prepares all that requests will need.
 
+use std::mem::take;
 use std::sync::Arc;
+
+use netscript_core::codegen::with_service_statuses;
+use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::{ServiceBuilder, Step};
 use crate::auth::Guard;
-use crate::cors::CorsPolicy;
-use crate::docs::{Docs, Spec};
-use crate::lifecycle::Lifecycle;
-use crate::logging::ProcedureLog;
-use crate::pipeline::{BoxLayer, InnerService, Segment, Service, Stage};
-use crate::rate_limit::Limiter;
+use crate::invoke::Invoker;
+use crate::observe::logging::ProcedureLog;
+use crate::operations::health;
+use crate::operations::lifecycle::Lifecycle;
+use crate::rate_limit::Quotas;
 use crate::routing::{Procedures, Routes};
-use crate::{ConfigError, OpenApiOptions, ServiceApp};
-
-/// A request notes the limiters that have counted it in one word.
-const MAX_LIMITERS: usize = u64::BITS as usize;
+use crate::transport::http::cors::CorsPolicy;
+use crate::transport::http::docs::{Docs, Spec};
+use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
+use crate::{ConfigError, OpenApiOptions, ProcedureInfo, ServiceApp};
 
 /// The stages up to a layer, and that layer.
 type Stretch = (Vec<Stage>, BoxLayer);
@@ -24,32 +27,36 @@ impl ServiceBuilder {
     pub fn build(mut self) -> Result<ServiceApp, ConfigError> {
         self.auth.check()?;
         self.mistake.take().map_or(Ok(()), Err)?;
-        if self.config.name.trim().is_empty() {
-            return Err(ConfigError::new("a service's name must not be blank"));
-        }
         let procedures = self.rpc.as_ref().map(|rpc| Procedures::new(&self.router, rpc));
-        let procedures = procedures.transpose()?.unwrap_or_default();
-        let guard = Guard::new(self.auth.clone(), &procedures)?;
-        let mut limiters = Vec::new();
-        let (stretches, last_stages) = self.stages(&procedures, &mut limiters)?;
-        let docs = self.documents(&procedures, guard.is_some(), !limiters.is_empty())?;
-        let rpc = self.rpc.unwrap_or_default();
-        if rpc.max_batch == Some(0) {
-            return Err(ConfigError::new("a batch must be allowed at least one call"));
-        }
+        let rpc = self.rpc.take().unwrap_or_default();
+        let mut routes = Routes {
+            procedures: procedures.transpose()?.unwrap_or_default(),
+            max_batch: rpc.max_batch,
+            raw: take(&mut self.raw_routes),
+            ..Routes::default()
+        };
+        let guard = self.auth.guard(&routes.procedures)?;
+        let mut quotas = Quotas::default();
+        let (stretches, last_stages) = self.stages(&mut routes, &mut quotas)?;
+        let docs = self.documents(&routes.procedures, guard.is_some(), !quotas.is_empty())?;
+        routes.documents = docs.paths();
+        self.check(&routes, &quotas)?;
+        self.announce_posture(
+            &routes,
+            docs.page.is_some() && guard.as_ref().is_some_and(Guard::hides_docs),
+        );
 
         let name = self.config.name;
-        let service = Arc::new(Service {
-            base_path: self.base_path,
-            routes: Routes { docs, procedures, max_batch: rpc.max_batch, raw: self.raw_routes },
-            limiters,
+        let invoker = Arc::new(Invoker {
+            routes,
+            quotas,
             guard,
             body_limit: self.body_limit.checked()?,
             trace_context: rpc.trace_context,
             procedure_log: ProcedureLog::new(&name, &rpc),
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
-            name,
         });
+        let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker });
         let segment =
             |stages, next| Arc::new(Segment { service: Arc::clone(&service), stages, next });
         let wrap = |inner, (stages, layer): Stretch| {
@@ -58,34 +65,73 @@ impl ServiceBuilder {
         Ok(ServiceApp::new(stretches.into_iter().rev().fold(segment(last_stages, None), wrap)))
     }
 
+    /// Refuses the settings that could have no effect.
+    fn check(&self, routes: &Routes, quotas: &Quotas) -> Result<(), ConfigError> {
+        Err(ConfigError::new(if self.config.name.trim().is_empty() {
+            "a service's name must not be blank"
+        } else if routes.max_batch == Some(0) {
+            "a batch must be allowed at least one call"
+        } else if quotas.needs_principal() && !self.auth.has_authenticator() {
+            "a rate limit by principal or tenant needs an authenticator: use `AuthPolicy::guarded`"
+        } else if !self.health_checks.is_empty() || !self.readiness_checks.is_empty() {
+            "nothing would run the health checks: add `with_health()`"
+        } else {
+            return Ok(());
+        }))
+    }
+
+    /// Has the start-up log say what the posture leaves open or closed, against expectation.
+    fn announce_posture(&mut self, routes: &Routes, are_docs_hidden: bool) {
+        let procedures = self.auth.skipped(&routes.procedures).join(", ");
+        let announce = async move {
+            if !procedures.is_empty() {
+                tracing::warn!(
+                    procedures,
+                    "The service is public, so `auth = required` is not enforced"
+                );
+            }
+            if are_docs_hidden {
+                tracing::info!(
+                    "The docs need a credential; `public_docs()` on the auth policy opens them"
+                );
+            }
+            Ok(())
+        };
+        self.hooks.startup.insert(0, Box::new(|| Box::pin(announce)));
+    }
+
     /// Gives the stretch before each layer, and the stages after the last.
     fn stages(
         &mut self,
-        procedures: &Procedures,
-        limiters: &mut Vec<Limiter>,
+        routes: &mut Routes,
+        quotas: &mut Quotas,
     ) -> Result<(Vec<Stretch>, Vec<Stage>), ConfigError> {
+        let mut exposed = vec!["Retry-After", "X-Request-ID"];
+        if self.router.contract().procedures().iter().any(ProcedureInfo::is_idempotent) {
+            exposed.push(IDEMPOTENT_REPLAYED);
+        }
+        if self.steps.iter().any(|step| matches!(step, Step::RateLimit(_))) {
+            exposed.extend(["RateLimit", "RateLimit-Policy"]);
+        }
         let (mut stretches, mut stages) = (Vec::new(), Vec::new());
-        for step in std::mem::take(&mut self.steps) {
+        for step in take(&mut self.steps) {
             let stage = match step {
                 Step::Layer(layer) => {
-                    stretches.push((std::mem::take(&mut stages), layer));
+                    stretches.push((take(&mut stages), layer));
                     continue;
                 }
-                Step::Cors(cors) => {
-                    Stage::Cors(CorsPolicy::new(cors.serving(self.router.contract()))?)
-                }
+                Step::Cors(cors) => Stage::Cors(CorsPolicy::new(cors.exposing(exposed.clone()))?),
                 Step::Log(options) => Stage::Log(options),
-                Step::Info => Stage::info(&self.config.name, self.config.version_or_default()),
-                Step::RateLimit(_) if limiters.len() == MAX_LIMITERS => {
-                    return Err(ConfigError::new(format!(
-                        "a service can have {MAX_LIMITERS} rate limits"
-                    )));
+                Step::Info => {
+                    routes.immediate.push("/");
+                    Stage::Info(Info { version: self.config.version_or_default().into() })
                 }
-                Step::RateLimit(options) => {
-                    limiters.push(Limiter::new(options, procedures)?);
-                    Stage::RateLimit(limiters.len() - 1)
+                Step::RateLimit(limit) => {
+                    quotas.add(limit, &routes.procedures)?;
+                    Stage::Quotas(quotas.early_len())
                 }
                 Step::Health(mut health) => {
+                    routes.immediate.extend(health::PATHS);
                     health.checks.append(&mut self.health_checks);
                     health.readiness_checks.append(&mut self.readiness_checks);
                     health.version = health.version.or(self.config.version.clone());
@@ -94,6 +140,8 @@ impl ServiceBuilder {
             };
             stages.push(stage);
         }
+        // With no stage after them to shield, quotas are left to the invoker.
+        while stages.pop_if(|stage| matches!(stage, Stage::Quotas(_))).is_some() {}
         Ok((stretches, stages))
     }
 
@@ -117,8 +165,7 @@ impl ServiceBuilder {
                     .rest_mount()
                     .map_or("/api", |mount| if mount.is_empty() { "/" } else { mount }),
             );
-        let defaults =
-            netscript_core::codegen::with_service_statuses(defaults, statuses.copied().collect());
+        let defaults = with_service_statuses(defaults, statuses.copied().collect());
         let spec = self
             .openapi
             .take()

@@ -2,7 +2,10 @@
 
 mod assemble;
 mod config;
+pub mod handlers;
 mod preset;
+#[cfg(feature = "commands")]
+mod relay;
 mod routes;
 mod serve;
 mod stages;
@@ -14,13 +17,13 @@ pub use config::ServiceConfig;
 pub use preset::{ServiceOptions, define_service};
 
 use crate::auth::AuthPolicy;
-use crate::body_limit::BodyLimit;
-use crate::lifecycle::Hooks;
+use crate::invoke::BodyLimit;
 use crate::listener::ListenOptions;
-use crate::logging::LoggerOptions;
-use crate::pipeline::BoxLayer;
+use crate::observe::logging::LoggerOptions;
+use crate::operations::lifecycle::Hooks;
 use crate::rate_limit::RateLimit;
 use crate::routing::RawRoute;
+use crate::transport::http::BoxLayer;
 use crate::{
     ConfigError, Cors, DocsOptions, HealthCheck, HealthOptions, OpenApiOptions, Router, RpcOptions,
 };
@@ -62,6 +65,7 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
 ///
 /// CORS, the logger, layers, rate limits, health and info take effect in call order. Then come
 /// authentication, authorization, the body limit and the routes, whenever they were added.
+/// A setting that is given twice takes the later value, in the earlier one's place.
 /// Mistakes are reported by `build` and `serve`, before a port is bound.
 #[must_use]
 pub struct ServiceBuilder {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{ServiceBuilder, ServiceConfig, Step, create_service};
 use crate::auth::AuthPolicy;
-use crate::database::{self, Client};
-use crate::logging::LoggerOptions;
+use crate::observe::logging::LoggerOptions;
+use crate::operations::database::{self, Client};
 use crate::{
     Cors, Database, DocsOptions, HealthCheck, HealthOptions, Middleware, OpenApiOptions, Router,
     RpcOptions,

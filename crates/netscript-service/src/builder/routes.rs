@@ -8,40 +8,40 @@ use axum::routing::{MethodRouter, any, any_service};
 
 use super::ServiceBuilder;
 use crate::routing::{RawRoute, prefix};
-use crate::{DocsOptions, OpenApiOptions, Request, RouteMethod, RpcOptions};
+use crate::{ConfigError, DocsOptions, OpenApiOptions, Request, RouteMethod, RpcOptions};
 
 impl ServiceBuilder {
     /// Serves the router as RPC under `/api/rpc` and as REST under `/api`.
-    pub fn with_rpc(self) -> Self {
-        self.with_rpc_options(RpcOptions::new())
+    pub fn with_rpc(mut self) -> Self {
+        self.rpc.get_or_insert_default();
+        self
     }
 
-    /// [`with_rpc`](Self::with_rpc), with options. Only the first call counts.
-    pub fn with_rpc_options(mut self, options: RpcOptions) -> Self {
-        self.rpc.get_or_insert(options);
-        self
+    /// [`with_rpc`](Self::with_rpc), with options that replace any earlier ones.
+    pub fn with_rpc_options(self, options: RpcOptions) -> Self {
+        Self { rpc: Some(options), ..self }
     }
 
     /// Serves the OpenAPI document at `/api/openapi.json`.
-    pub fn with_openapi(self) -> Self {
-        self.with_openapi_options(OpenApiOptions::new())
+    pub fn with_openapi(mut self) -> Self {
+        self.openapi.get_or_insert_default();
+        self
     }
 
-    /// [`with_openapi`](Self::with_openapi), with options. Only the first call counts.
-    pub fn with_openapi_options(mut self, options: OpenApiOptions) -> Self {
-        self.openapi.get_or_insert(options);
-        self
+    /// [`with_openapi`](Self::with_openapi), with options that replace any earlier ones.
+    pub fn with_openapi_options(self, options: OpenApiOptions) -> Self {
+        Self { openapi: Some(options), ..self }
     }
 
     /// Serves the docs page at `/api/docs`. It works offline.
-    pub fn with_docs(self) -> Self {
-        self.with_docs_options(DocsOptions::new())
+    pub fn with_docs(mut self) -> Self {
+        self.docs.get_or_insert_default();
+        self
     }
 
-    /// [`with_docs`](Self::with_docs), with options. Only the first call counts.
-    pub fn with_docs_options(mut self, options: DocsOptions) -> Self {
-        self.docs.get_or_insert(options);
-        self
+    /// [`with_docs`](Self::with_docs), with options that replace any earlier ones.
+    pub fn with_docs_options(self, options: DocsOptions) -> Self {
+        Self { docs: Some(options), ..self }
     }
 
     /// Names the prefix that a host or a proxy strips before requests get here, so that the docs
@@ -79,7 +79,15 @@ impl ServiceBuilder {
     }
 
     fn raw_route(mut self, method: RouteMethod, path: &str, handler: MethodRouter) -> Self {
-        let route = self.checked(RawRoute::new(method, path, handler));
+        let route = RawRoute::new(method, path, handler).and_then(|route| {
+            match self.raw_routes.iter().any(|earlier| earlier.hides(&route)) {
+                true => Err(ConfigError::new(format!(
+                    "the route `{path}` is added twice for one method"
+                ))),
+                false => Ok(route),
+            }
+        });
+        let route = self.checked(route);
         self.raw_routes.extend(route);
         self
     }

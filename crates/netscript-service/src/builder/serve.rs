@@ -5,7 +5,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::ServiceBuilder;
-use crate::{BoxError, ConfigError, RunningService, ShutdownReason, StartError, env};
+use crate::support::env;
+use crate::{BoxError, ConfigError, RunningService, ShutdownReason, StartError};
 
 impl ServiceBuilder {
     /// Listens on this port instead of 3000. With 0 the system picks a free one.
@@ -72,7 +73,7 @@ impl ServiceBuilder {
         if timeout.is_zero() {
             self.mistake.get_or_insert(ConfigError::new(format!("{option} must be positive")));
         }
-        timeout.min(crate::lifecycle::FOREVER)
+        timeout.min(crate::operations::lifecycle::FOREVER)
     }
 
     /// Runs `hook` before the port is bound, after those added earlier. Its failure stops the start.

@@ -1,8 +1,10 @@
 //! What a request passes on its way to a route.
 
+use std::mem::discriminant;
+
 use super::{ServiceBuilder, Step};
 use crate::auth::{AuthPolicy, Authenticator, Authorizer};
-use crate::logging::LoggerOptions;
+use crate::observe::logging::LoggerOptions;
 use crate::rate_limit::RateLimit;
 use crate::{Cors, Database, HealthCheck, HealthOptions, Middleware};
 
@@ -12,19 +14,34 @@ impl ServiceBuilder {
         self
     }
 
-    /// Adds a CORS stage, which answers every `OPTIONS` request.
+    /// For a stage that a service has once: puts `step` in its place if it is there, or adds it.
+    fn set(mut self, step: Step) -> Self {
+        match self.steps.iter_mut().find(|known| discriminant(*known) == discriminant(&step)) {
+            Some(known) => *known = step,
+            None => self.steps.push(step),
+        }
+        self
+    }
+
+    /// Like [`set`](Self::set), for a stage with default options, which replace nothing.
+    fn ensure(self, step: Step) -> Self {
+        let is_there = self.steps.iter().any(|known| discriminant(known) == discriminant(&step));
+        if is_there { self } else { self.step(step) }
+    }
+
+    /// Adds the CORS stage, which answers every `OPTIONS` request, or replaces its policy.
     pub fn with_cors(self, cors: Cors) -> Self {
-        self.step(Step::Cors(cors))
+        self.set(Step::Cors(cors))
     }
 
     /// Logs each request, and sends its id back in `X-Request-ID`.
     pub fn with_logger(self) -> Self {
-        self.with_logger_options(LoggerOptions::new())
+        self.ensure(Step::Log(LoggerOptions::new()))
     }
 
-    /// [`with_logger`](Self::with_logger), with options.
+    /// [`with_logger`](Self::with_logger), with options that replace any earlier ones.
     pub fn with_logger_options(self, options: LoggerOptions) -> Self {
-        self.step(Step::Log(options))
+        self.set(Step::Log(options))
     }
 
     /// Adds any tower layer. It runs before the guards, so it sees no principal and an unlimited
@@ -33,20 +50,27 @@ impl ServiceBuilder {
         self.step(Step::Layer(Box::new(layer)))
     }
 
-    /// Adds a rate limit. It runs before the guards, so refused requests spend quota too.
+    /// Adds a rate limit. One by address or by `key` counts here, before the guards, so refused
+    /// requests spend quota too. One by principal or by input counts after them.
     pub fn with_rate_limit(self, limit: RateLimit) -> Self {
         self.step(Step::RateLimit(limit))
     }
 
     /// Answers `/health`, `/health/live` and `/health/ready` here, before any later stage.
     pub fn with_health(self) -> Self {
-        self.with_health_options(HealthOptions::new())
+        self.ensure(Step::Health(HealthOptions::new()))
     }
 
-    /// [`with_health`](Self::with_health), with options. Only the first call counts.
-    pub fn with_health_options(self, options: HealthOptions) -> Self {
-        let is_first = !self.steps.iter().any(|step| matches!(step, Step::Health(_)));
-        if is_first { self.step(Step::Health(options)) } else { self }
+    /// [`with_health`](Self::with_health), with options that replace any earlier ones. The checks
+    /// of both count.
+    pub fn with_health_options(mut self, mut options: HealthOptions) -> Self {
+        for step in &mut self.steps {
+            if let Step::Health(earlier) = step {
+                options.checks.splice(..0, earlier.checks.drain(..));
+                options.readiness_checks.splice(..0, earlier.readiness_checks.drain(..));
+            }
+        }
+        self.set(Step::Health(options))
     }
 
     /// Adds a check to `/health`, whether that is added before or after.
@@ -72,7 +96,7 @@ impl ServiceBuilder {
 
     /// Answers `GET /` here with the service's name, version and endpoints.
     pub fn with_service_info(self) -> Self {
-        self.step(Step::Info)
+        self.ensure(Step::Info)
     }
 
     /// Sets the whole posture: the guards, or the reason why there are none.

@@ -47,9 +47,10 @@ fn answer(failure: Failure) -> Error {
         FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
         FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
         FailureKind::InProgress { .. } => refuse(CommandRefusal::InProgress),
-        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => {
-            invalid("Send one Idempotency-Key header of 16 to 256 bytes in UTF-8, such as a UUID")
-        }
+        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => invalid(
+            "Send one Idempotency-Key header of 16 to 256 bytes in UTF-8, such as a UUID; \
+                in a batch, one for each call",
+        ),
         // The correlation id is the request id, which is always valid.
         FailureKind::InvalidEnvelope(EnvelopeReason::Correlation) => {
             invalid("The expected version must be 1 to 256 bytes without NUL")

@@ -8,7 +8,6 @@
 mod envelope;
 mod error;
 mod execute;
-mod lifecycle;
 
 pub use error::ExecuteError;
 pub use execute::{CommandCall, ExecuteCommand};

@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Script, ScriptInvocation};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -57,8 +57,15 @@ impl Redis {
         Self { timeout, ..self }
     }
 
+    pub(crate) async fn invoke<T: FromRedisValue>(
+        &self,
+        script: &ScriptInvocation<'_>,
+    ) -> Result<T, BoxError> {
+        self.run(|mut redis| async move { script.invoke_async(&mut redis).await }).await
+    }
+
     /// Runs `operation`, and once more if its connection turns out to have been closed.
-    pub(crate) async fn run<T, Fut>(
+    async fn run<T, Fut>(
         &self,
         operation: impl Fn(MultiplexedConnection) -> Fut,
     ) -> Result<T, BoxError>
@@ -128,7 +135,7 @@ impl KvStore for Redis {
             .arg(new_version())
             .arg(value.to_string())
             .arg(time_to_live.as_millis().clamp(1, MAX_TIME_TO_LIVE_MS).to_string());
-        self.run(|mut redis| async move { script.invoke_async(&mut redis).await }).await
+        self.invoke(script).await
     }
 }
 

@@ -9,12 +9,12 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
+use super::ListenOptions;
 #[cfg(feature = "tls")]
 use super::Tls;
 use super::socket::Socket;
 use super::transport::tls_files_from_env;
-use super::{ListenOptions, Transport};
-use crate::{ConfigError, ServiceApp};
+use crate::{ConfigError, ServiceApp, Transport};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
 pub(super) const MAX_HEAD_BYTES: usize = 128 << 10;

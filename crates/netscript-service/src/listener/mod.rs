@@ -4,7 +4,6 @@ mod accept;
 mod connection;
 mod signals;
 mod socket;
-mod stall;
 #[cfg(feature = "tls")]
 mod tls;
 mod transport;
@@ -16,12 +15,12 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use connection::Connections;
-pub(crate) use stall::Stall;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
-pub use transport::Transport;
 
-use crate::{ServiceApp, ShutdownReason, ShutdownReport, StartError, UncleanShutdown, logging};
+use crate::observe::logging;
+use crate::runtime_host::{Phase, RuntimeHostBuilder};
+use crate::{ServiceApp, ShutdownReason, ShutdownReport, StartError, Transport, UncleanShutdown};
 
 pub(crate) struct ListenOptions {
     pub(crate) hostname: String,
@@ -88,11 +87,6 @@ impl RunningService {
             health = format!("{origin}/health"),
             "Service listening"
         );
-        if running.app.has_guarded_docs() {
-            tracing::info!(
-                "The docs need a credential; to open them, add /api/docs and /api/openapi.json to allow_anonymous"
-            );
-        }
 
         lifecycle.spawn_connection(accept::until_shutdown(listener, Arc::new(connections)));
         let trigger = options.shutdown_trigger.unwrap_or_else(|| Box::pin(std::future::pending()));
@@ -142,5 +136,15 @@ impl RunningService {
         self.app.lifecycle().stopping().await;
         let report = self.stop().await;
         if report.is_clean() { Ok(report) } else { Err(UncleanShutdown(report)) }
+    }
+}
+
+impl RuntimeHostBuilder {
+    /// Adds a service to the first phase. It has failed unless it stops cleanly.
+    pub fn service(self, id: impl Into<String>, service: RunningService) -> Self {
+        self.drain(id, Phase::Service, async move |_| {
+            service.stop().await;
+            Ok(service.wait().await.map(drop)?)
+        })
     }
 }

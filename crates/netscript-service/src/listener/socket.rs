@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use super::Stall;
+use crate::support::Stall;
 
 /// After the last response, input is discarded until it pauses this long, or for this long in all.
 const LINGER_PAUSE: Duration = Duration::from_millis(200);

@@ -2,30 +2,13 @@ use axum::body::Body;
 use http_body::Body as _;
 use hyper::body::Incoming;
 
-use crate::{ConfigError, Request, env};
+use crate::support::env;
+use crate::{ConfigError, Request, Transport};
 
 const CERT_FILE: &str = "NETSCRIPT_TLS_CERT_FILE";
 const KEY_FILE: &str = "NETSCRIPT_TLS_KEY_FILE";
 
-/// What a service listens with. Requests that came over TLS have it in their extensions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Transport {
-    /// Plain HTTP/1.1.
-    Tcp,
-    /// HTTPS, with HTTP/2 and HTTP/1.1.
-    Tls,
-}
-
 impl Transport {
-    /// `http` or `https`.
-    pub const fn scheme(self) -> &'static str {
-        match self {
-            Self::Tcp => "http",
-            Self::Tls => "https",
-        }
-    }
-
     pub(super) fn receive(self, mut request: http::Request<Incoming>) -> Request {
         if self == Self::Tls {
             request.extensions_mut().insert(self);

@@ -39,7 +39,7 @@ impl<S: KvStore> RateLimitStore for KvRateLimitStore<S> {
             }
             let version = entry.as_ref().map(KvEntry::version);
             if self.kv.compare_and_set(&key, version, (count + 1).into(), time_to_live).await? {
-                return Ok(request.decide(true));
+                return Ok(request.decide(true).with_remaining(request.limit() - count - 1));
             }
         }
         Ok(request.decide(false))
@@ -50,7 +50,7 @@ impl<S: KvStore> RateLimitStore for KvRateLimitStore<S> {
             return Err(ConfigError::new("Rate-limit KV prefix must not be empty"));
         }
         if !(1..=32).contains(&self.max_attempts) {
-            return Err(ConfigError::new("Rate-limit maxAttempts must be an integer from 1 to 32"));
+            return Err(ConfigError::new("Rate-limit max_attempts must be from 1 to 32"));
         }
         Ok(())
     }

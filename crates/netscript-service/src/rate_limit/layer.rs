@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tower::util::BoxCloneSyncService;
 use tower::{Layer, Service, ServiceExt, service_fn};
 
-use super::{Limiter, RateLimit};
-use crate::app::peer_of;
+use super::{Key, Limiter, RateLimit, Tally};
 use crate::routing::{Procedures, Route};
+use crate::support::peer_of;
 use crate::{ConfigError, Request, Response};
 
 /// A [`RateLimit`] as a tower layer, for routes outside a service. It reads the peer from axum's
@@ -16,8 +16,14 @@ use crate::{ConfigError, Request, Response};
 pub struct RateLimitLayer(Arc<Limiter>);
 
 impl RateLimitLayer {
-    /// Fails if the options are wrong. A layer sees no procedures, so it can select only routes.
+    /// Fails if the options are wrong. A layer sees no procedure and no principal, so it can
+    /// select only routes, and count only by address or by `key`.
     pub fn new(options: RateLimit) -> Result<Self, ConfigError> {
+        if matches!(options.key, Key::Principal(_)) {
+            return Err(ConfigError::new(
+                "A `RateLimitLayer` sees no principal: use `with_rate_limit`",
+            ));
+        }
         Limiter::new(options, &Procedures::default()).map(Arc::new).map(Self)
     }
 }
@@ -35,12 +41,19 @@ where
             let (limiter, inner) = (Arc::clone(&limiter), inner.clone());
             async move {
                 let (parts, body) = request.into_parts();
-                if limiter.selects(&Route::new(parts.method.clone(), parts.uri.clone()), None, true)
-                    && let Err(refusal) = limiter.admit(&parts, peer_of(&parts.extensions)).await
+                let (peer, mut tally) = (peer_of(&parts.extensions), Tally::default());
+                let counted = match limiter
+                    .lists(&Route::new(parts.method.clone(), parts.uri.clone()), true)
                 {
-                    return Ok(refusal.response());
-                }
-                inner.oneshot(Request::from_parts(parts, body)).await
+                    true => limiter.count_request(&parts, peer, &mut tally).await,
+                    false => Ok(()),
+                };
+                let mut response = match counted {
+                    Ok(()) => inner.oneshot(Request::from_parts(parts, body)).await?,
+                    Err(refusal) => refusal.response(),
+                };
+                tally.decorate(response.headers_mut());
+                Ok(response)
             }
         }))
     }

@@ -1,21 +1,25 @@
-//! The rate-limit stage.
+//! One checked quota.
 
 use std::net::SocketAddr;
 use std::sync::Once;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use http::request::Parts;
+use http::{HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
 
 use super::address::Address;
-use super::{RateLimit, RateLimitRequest};
-use crate::responses::Refusal;
+use super::{Key, RateLimit, RateLimitRequest, Tally};
 use crate::routing::path::below;
-use crate::routing::{Procedures, Route};
-use crate::{BoxError, ConfigError, ProcedureInfo};
+use crate::routing::{Procedures, Route, Routes, Target};
+use crate::support::refusal::Refusal;
+use crate::{BoxError, ConfigError};
 
-pub(crate) struct Limiter {
-    options: RateLimit,
+const STANDING_HEADER: HeaderName = HeaderName::from_static("ratelimit");
+const POLICY_HEADER: HeaderName = HeaderName::from_static("ratelimit-policy");
+
+pub(super) struct Limiter {
+    pub(super) options: RateLimit,
     window_ms: u64,
     /// Each path without trailing slashes, and whether all under it is selected too.
     paths: Vec<(String, bool)>,
@@ -23,9 +27,11 @@ pub(crate) struct Limiter {
 }
 
 impl Limiter {
-    pub(crate) fn new(options: RateLimit, procedures: &Procedures) -> Result<Self, ConfigError> {
+    pub(super) fn new(options: RateLimit, procedures: &Procedures) -> Result<Self, ConfigError> {
         if options.routes.is_empty() && options.procedures.is_empty() {
-            return Err(ConfigError::new("Rate-limit routes must not be empty"));
+            return Err(ConfigError::new(
+                "Rate-limit routes must not be empty: select some with `routes` or `procedures`",
+            ));
         }
         let paths = options.routes.iter().map(|route| {
             let subtree = route.strip_suffix("/*");
@@ -37,27 +43,30 @@ impl Limiter {
             Ok((path.into_owned(), subtree.is_some()))
         });
         let paths = paths.collect::<Result<_, _>>()?;
-        let mut names = options.procedures.iter();
-        if let Some(name) =
-            names.find(|name| !procedures.iter().any(|served| served.is_under(name)))
-        {
-            return Err(ConfigError::new(format!("Rate-limit procedure `{name}` is not served")));
-        }
+        check_procedures(&options, procedures)?;
         if options.ipv6_prefix > 128 {
-            return Err(ConfigError::new("Rate-limit ipv6Prefix must be an integer from 0 to 128"));
+            return Err(ConfigError::new("Rate-limit ipv6_prefix must be from 0 to 128"));
         }
-        let window_ms = options.window.as_millis().try_into().unwrap_or(u64::MAX);
-        RateLimitRequest::new("", options.limit, window_ms, 0)?;
+        if options.burst.is_some() && !options.store.is_smooth_capable() {
+            return Err(ConfigError::new(
+                "Rate-limit `smooth` needs a store that supports it, such as `MemoryStore` or `RedisStore`",
+            ));
+        }
         options.store.validate()?;
-        Ok(Self { options, window_ms, paths, warn_of_no_peer: Once::new() })
+        let window_ms = options.window.as_millis().try_into().unwrap_or(u64::MAX);
+        let limiter = Self { options, window_ms, paths, warn_of_no_peer: Once::new() };
+        limiter.slot("", 0)?;
+        Ok(limiter)
     }
 
-    pub(crate) fn selects(
-        &self,
-        route: &Route,
-        procedure: Option<&ProcedureInfo>,
-        may_be_served: bool,
-    ) -> bool {
+    pub(super) fn selects(&self, routes: &Routes, route: &Route) -> bool {
+        let is_named = |name: &String| routes.procedure(route).is_some_and(|it| it.is_under(name));
+        self.lists(route, !matches!(route.target, Target::Nothing))
+            || self.options.procedures.iter().any(is_named)
+    }
+
+    /// Whether `routes` has this path.
+    pub(super) fn lists(&self, route: &Route, may_be_served: bool) -> bool {
         let is_listed = |path: &str| {
             let path = path.trim_end_matches('/');
             self.paths.iter().any(|(listed, is_subtree)| match is_subtree {
@@ -70,32 +79,59 @@ impl Limiter {
             || is_listed(&percent_decode_str(route.uri.path()).decode_utf8_lossy());
         is_listed(route.path())
             || (may_be_served && route.path().contains('%') && is_listed_when_decoded())
-            || procedure
-                .is_some_and(|p| self.options.procedures.iter().any(|name| p.is_under(name)))
     }
 
-    pub(crate) const fn has_custom_key(&self) -> bool {
-        self.options.key.is_some()
-    }
-
-    /// Takes a slot under the key of `request`.
-    pub(crate) async fn admit(
+    /// Takes a slot under the key that a request has before authentication.
+    pub(super) async fn count_request(
         &self,
         request: &Parts,
         peer: Option<SocketAddr>,
+        tally: &mut Tally,
     ) -> Result<(), Box<Refusal>> {
         let key = match &self.options.key {
-            Some(key) => key(request).await.map_err(Refusal::internal)?,
-            None => self.address_key(request, peer),
+            Key::Request(key) => key(request).await.map_err(Refusal::internal)?,
+            _ => self.address_key(request, peer),
         };
+        self.count(&key, tally).await
+    }
+
+    pub(super) async fn count(&self, key: &str, tally: &mut Tally) -> Result<(), Box<Refusal>> {
         let now = self.options.now.as_ref().map_or_else(system_time, |now| now());
-        let slot = RateLimitRequest::new(&key, self.options.limit, self.window_ms, now);
-        let slot = slot.map_err(BoxError::from).map_err(Refusal::internal)?;
+        let slot = self.slot(key, now).map_err(BoxError::from).map_err(Refusal::internal)?;
         let decision = self.options.store.take(slot).await.map_err(Refusal::internal)?;
-        if decision.is_allowed() {
-            return Ok(());
+        let seconds = || decision.reset_at().saturating_sub(now).div_ceil(1000).max(1);
+        if !decision.is_allowed() {
+            tally.headers.extend(self.headers(Some(0), seconds()));
+            return Err(Refusal::rate_limited(seconds()));
         }
-        Err(Refusal::rate_limited(decision.reset_at().saturating_sub(now).div_ceil(1000).max(1)))
+        if self.options.is_announced {
+            tally.headers.extend(self.headers(decision.remaining(), seconds()));
+        }
+        Ok(())
+    }
+
+    fn slot<'a>(&self, key: &'a str, now: u64) -> Result<RateLimitRequest<'a>, ConfigError> {
+        let slot = RateLimitRequest::new(key, self.options.limit, self.window_ms, now)?;
+        self.options.burst.map_or(Ok(slot), |burst| slot.smooth(burst))
+    }
+
+    /// As the IETF's draft on RateLimit header fields writes them, which has no window below 1 s.
+    fn headers(
+        &self,
+        remaining: Option<u64>,
+        seconds: u64,
+    ) -> impl Iterator<Item = (HeaderName, HeaderValue)> {
+        let window = self.window_ms.div_ceil(1000);
+        let quota =
+            u128::from(self.options.limit) * u128::from(window * 1000) / u128::from(self.window_ms);
+        let name = format!(r#""{quota}-in-{window}s""#);
+        let policy = (POLICY_HEADER, format!("{name};q={quota};w={window}"));
+        let standing =
+            remaining.map(|left| (STANDING_HEADER, format!("{name};r={left};t={seconds}")));
+        standing
+            .into_iter()
+            .chain([policy])
+            .filter_map(|(name, value)| Some((name, value.parse().ok()?)))
     }
 
     fn address_key(&self, request: &Parts, peer: Option<SocketAddr>) -> String {
@@ -109,6 +145,30 @@ impl Limiter {
         };
         Address::of_client(&request.headers, peer, &self.options.trust)
             .key(self.options.ipv6_prefix)
+    }
+}
+
+fn check_procedures(options: &RateLimit, procedures: &Procedures) -> Result<(), ConfigError> {
+    let problem = |text: String| Err(ConfigError::new(format!("Rate-limit {text}")));
+    for name in &options.procedures {
+        let mut named = procedures.iter().filter(|it| it.procedure().is_under(name)).peekable();
+        if named.peek().is_none() {
+            return problem(format!("procedure `{name}` is not served"));
+        }
+        if let Key::Input { of, type_name, .. } = options.key
+            && let Some(other) = named.find(|served| served.endpoint.input_type() != of)
+        {
+            let other = other.procedure().name();
+            return problem(format!(
+                "`by_input` reads a `{type_name}`, which is not the input of `{other}`"
+            ));
+        }
+    }
+    match options.key {
+        Key::Input { .. } if !options.routes.is_empty() => {
+            problem("`by_input` selects with `procedures`, and not with `routes`".into())
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Fixed-window quotas, by client address or by a key of your own.
+//! Quotas by client address, principal, tenant, input or a key of your own.
 //!
 //! ```
 //! use std::time::Duration;
@@ -15,10 +15,13 @@ mod kv;
 mod layer;
 mod limiter;
 mod memory;
+mod quotas;
 #[cfg(feature = "redis")]
 mod redis;
+mod smooth;
 mod store;
 
+use std::any::{Any, TypeId, type_name};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,16 +32,28 @@ use http::request::Parts;
 pub use address::{ProxyTrust, client_address};
 pub use kv::KvRateLimitStore;
 pub use layer::RateLimitLayer;
-pub(crate) use limiter::Limiter;
+use limiter::Limiter;
 pub use memory::MemoryStore;
+pub(crate) use quotas::{Quotas, Tally};
 use store::DynStore;
 pub use store::{RateLimitDecision, RateLimitRequest, RateLimitStore};
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
-use crate::BoxError;
+use crate::{BoxError, Principal};
 
 type KeyFn = dyn Fn(&Parts) -> BoxFuture<'static, Result<String, BoxError>> + Send + Sync;
+type TenantFn = dyn Fn(&Principal) -> Option<String> + Send + Sync;
+type InputKeyFn = dyn Fn(&dyn Any) -> Option<String> + Send + Sync;
+
+/// Whose quota a call spends.
+#[derive(Clone)]
+enum Key {
+    Address,
+    Request(Arc<KeyFn>),
+    Principal(Arc<TenantFn>),
+    Input { of: TypeId, type_name: &'static str, key: Arc<InputKeyFn> },
+}
 
 /// A quota for some routes or procedures, which all share one counter per key.
 #[derive(Clone)]
@@ -49,7 +64,9 @@ pub struct RateLimit {
     store: Arc<dyn DynStore>,
     routes: Vec<String>,
     procedures: Vec<String>,
-    key: Option<Arc<KeyFn>>,
+    key: Key,
+    burst: Option<u64>,
+    is_announced: bool,
     trust: ProxyTrust,
     ipv6_prefix: u8,
     now: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
@@ -64,7 +81,9 @@ impl RateLimit {
             store: Arc::new(store),
             routes: Vec::new(),
             procedures: Vec::new(),
-            key: None,
+            key: Key::Address,
+            burst: None,
+            is_announced: false,
             trust: ProxyTrust::nobody(),
             ipv6_prefix: 64,
             now: None,
@@ -93,7 +112,49 @@ impl RateLimit {
     where
         Fut: Future<Output = Result<String, BoxError>> + Send + 'static,
     {
-        Self { key: Some(Arc::new(move |request| Box::pin(key(request)))), ..self }
+        Self { key: Key::Request(Arc::new(move |request| Box::pin(key(request)))), ..self }
+    }
+
+    /// Counts by the principal's subject, once the call is authorized. A call without a principal
+    /// counts by its address.
+    pub fn by_principal(self) -> Self {
+        self.by_tenant(|_| None)
+    }
+
+    /// Like [`by_principal`](Self::by_principal), with one quota for all who have the same value
+    /// in this claim, such as `tenant`. A principal without it counts by itself.
+    pub fn by_claim(self, name: impl Into<String>) -> Self {
+        let name = name.into();
+        self.by_tenant(move |principal| {
+            let claim = principal.claims().get(&name).filter(|claim| !claim.is_null())?;
+            Some(claim.as_str().map_or_else(|| claim.to_string(), str::to_owned))
+        })
+    }
+
+    /// Like [`by_claim`](Self::by_claim), with the tenant that this function finds.
+    pub fn by_tenant(
+        self,
+        tenant: impl Fn(&Principal) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { key: Key::Principal(Arc::new(tenant)), ..self }
+    }
+
+    /// Counts by a part of the input, as the handler will get it. Select [`procedures`](Self::procedures)
+    /// that all take an `I`. Invalid input runs no handler, and is not counted.
+    pub fn by_input<I: 'static>(self, key: impl Fn(&I) -> String + Send + Sync + 'static) -> Self {
+        let key = Arc::new(move |input: &dyn Any| input.downcast_ref().map(&key));
+        Self { key: Key::Input { of: TypeId::of::<I>(), type_name: type_name::<I>(), key }, ..self }
+    }
+
+    /// Gives slots back one by one, `limit` in each `window`, instead of all at its end (GCRA). A
+    /// client can take up to `burst` at once. It needs the memory or the Redis store.
+    pub fn smooth(self, burst: u64) -> Self {
+        Self { burst: Some(burst), ..self }
+    }
+
+    /// Sends `RateLimit` and `RateLimit-Policy` with every counted call. A refusal always has them.
+    pub fn announce(self) -> Self {
+        Self { is_announced: true, ..self }
     }
 
     /// Reads `X-Forwarded-For` from these proxies. By default it is ignored.

@@ -11,6 +11,9 @@ use crate::{BoxError, ConfigError};
 /// Counters can be shared with TypeScript services, whose numbers end here.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
+/// How far the clocks of two replicas may be apart.
+pub(super) const CLOCK_SKEW_MS: u64 = 5000;
+
 const MAX_PLAIN_KEY: usize = 64;
 
 /// Keeps the counters of a [`RateLimit`](super::RateLimit).
@@ -20,6 +23,11 @@ pub trait RateLimitStore: Send + Sync + 'static {
         &self,
         request: RateLimitRequest<'_>,
     ) -> impl Future<Output = Result<RateLimitDecision, BoxError>> + Send;
+
+    /// Whether `consume` honours [`RateLimitRequest::burst`]. Otherwise a smooth quota fails the build.
+    fn supports_smooth(&self) -> bool {
+        false
+    }
 
     /// Refuses a store that is set up wrongly, before any request.
     fn check(&self) -> Result<(), ConfigError> {
@@ -36,6 +44,10 @@ impl<S: RateLimitStore> RateLimitStore for Arc<S> {
         S::consume(self, request)
     }
 
+    fn supports_smooth(&self) -> bool {
+        S::supports_smooth(self)
+    }
+
     fn check(&self) -> Result<(), ConfigError> {
         S::check(self)
     }
@@ -48,6 +60,8 @@ pub(super) trait DynStore: Send + Sync {
         request: RateLimitRequest<'a>,
     ) -> BoxFuture<'a, Result<RateLimitDecision, BoxError>>;
 
+    fn is_smooth_capable(&self) -> bool;
+
     fn validate(&self) -> Result<(), ConfigError>;
 }
 
@@ -57,6 +71,10 @@ impl<S: RateLimitStore> DynStore for S {
         request: RateLimitRequest<'a>,
     ) -> BoxFuture<'a, Result<RateLimitDecision, BoxError>> {
         Box::pin(self.consume(request))
+    }
+
+    fn is_smooth_capable(&self) -> bool {
+        self.supports_smooth()
     }
 
     fn validate(&self) -> Result<(), ConfigError> {
@@ -72,23 +90,41 @@ pub struct RateLimitRequest<'a> {
     window_ms: u64,
     now: u64,
     reset_at: u64,
+    burst: Option<u64>,
 }
 
 impl<'a> RateLimitRequest<'a> {
     /// Fails unless the limit and the window are positive, and all is within 2^53 − 1.
     pub fn new(key: &'a str, limit: u64, window_ms: u64, now: u64) -> Result<Self, ConfigError> {
-        for (name, value) in [("limit", limit), ("windowMs", window_ms)] {
+        for (name, value) in [("limit", limit), ("window, in milliseconds,", window_ms)] {
             if !(1..=MAX_SAFE_INTEGER).contains(&value) {
                 return Err(ConfigError::new(format!(
-                    "rateLimit.{name} must be a positive safe integer"
+                    "Rate-limit {name} must be from 1 to 2^53 − 1"
                 )));
             }
         }
         let reset_at = (now - now % window_ms).saturating_add(window_ms);
         if reset_at > MAX_SAFE_INTEGER {
-            return Err(ConfigError::new("rateLimit window exceeds safe time"));
+            return Err(ConfigError::new("Rate-limit window exceeds safe time"));
         }
-        Ok(Self { key, limit, window_ms, now, reset_at })
+        Ok(Self { key, limit, window_ms, now, reset_at, burst: None })
+    }
+
+    /// The same request under a smooth quota. Fails unless `burst` is positive, and `burst` windows
+    /// are within 2^53 − 1 ms.
+    pub fn smooth(self, burst: u64) -> Result<Self, ConfigError> {
+        match burst.saturating_mul(self.window_ms) {
+            1..=MAX_SAFE_INTEGER => Ok(Self { burst: Some(burst), ..self }),
+            _ => Err(ConfigError::new(
+                "Rate-limit burst must be positive, and burst times the window within 2^53 − 1 ms",
+            )),
+        }
+    }
+
+    /// How many slots can be taken at once, if the quota is smooth: it has no aligned windows, and
+    /// a slot comes back each `window_ms / limit`.
+    pub const fn burst(&self) -> Option<u64> {
+        self.burst
     }
 
     /// Whose counter it is.
@@ -137,12 +173,23 @@ impl<'a> RateLimitRequest<'a> {
 pub struct RateLimitDecision {
     is_allowed: bool,
     reset_at: u64,
+    remaining: Option<u64>,
 }
 
 impl RateLimitDecision {
     /// Says whether a slot was taken, and when there are new ones.
     pub const fn new(is_allowed: bool, reset_at: u64) -> Self {
-        Self { is_allowed, reset_at }
+        Self { is_allowed, reset_at, remaining: None }
+    }
+
+    /// Says how many slots are left, for the `RateLimit` header.
+    pub const fn with_remaining(self, remaining: u64) -> Self {
+        Self { remaining: Some(remaining), ..self }
+    }
+
+    /// How many slots are left, if the store says.
+    pub const fn remaining(&self) -> Option<u64> {
+        self.remaining
     }
 
     /// Whether a slot was taken.

@@ -4,6 +4,7 @@ mod options;
 pub(crate) mod path;
 mod procedures;
 mod raw;
+pub mod rpc_path;
 mod tree;
 
 use std::borrow::Cow;
@@ -15,14 +16,22 @@ use netscript_core::wire::Protocol;
 use netscript_core::wire::rpc::batch;
 
 pub use options::RpcOptions;
-pub(crate) use procedures::{Found, Procedures, Served, prefix};
+pub(crate) use procedures::{Found, Procedures, prefix};
 pub(crate) use raw::RawRoute;
 pub use raw::RouteMethod;
 
-use crate::docs::{Docs, Document};
+use crate::ProcedureInfo;
 
+pub(crate) const SPEC_PATH: &str = "/api/openapi.json";
+pub(crate) const DOCS_PATH: &str = "/api/docs";
+pub(crate) const SCRIPT_PATH: &str = "/api/docs/scalar.js";
+
+#[derive(Default)]
 pub(crate) struct Routes {
-    pub(crate) docs: Docs,
+    /// The paths that stages answer to a `GET`, before anything else.
+    pub(crate) immediate: Vec<&'static str>,
+    /// The paths of the OpenAPI document and the docs.
+    pub(crate) documents: Vec<&'static str>,
     pub(crate) procedures: Procedures,
     pub(crate) max_batch: Option<usize>,
     pub(crate) raw: Vec<RawRoute>,
@@ -34,13 +43,15 @@ pub(crate) struct Route {
     pub(crate) method: Method,
     /// With dot segments resolved.
     pub(crate) uri: Uri,
+    /// Whether a procedure's input is in the URL, and not in the body.
+    pub(crate) has_input_in_url: bool,
     /// `None` if there was nothing to decode.
     decoded_path: Option<String>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
-    Document(Document),
+    Document,
     Procedure(Found),
     /// A batch, under the RPC mount whose prefix has this length.
     Batch(usize),
@@ -56,7 +67,8 @@ impl Route {
             Cow::Owned(decoded) => Some(decoded),
             Cow::Borrowed(_) => None,
         };
-        Self { target: Target::Nothing, method, uri, decoded_path }
+        let has_input_in_url = method == Method::GET;
+        Self { target: Target::Nothing, method, uri, has_input_in_url, decoded_path }
     }
 
     /// The decoded path, which all but procedures go by.
@@ -77,27 +89,51 @@ impl Routes {
             request.uri = route.uri.clone();
         }
         let (method, encoded) = (&route.method, route.uri.path());
-        let document = || self.docs.at(route.path()).filter(|_| route.is_get_or_head());
+        let is_document = route.is_get_or_head() && self.documents.contains(&route.path());
         let batch = || {
             self.max_batch.filter(|_| request.headers.contains_key(batch::HEADER))?;
             self.procedures.rpc_mount_of(encoded)
         };
         let procedure =
             || self.procedures.rpc(encoded).or_else(|| self.procedures.rest(method, encoded));
-        let raw = || self.raw.iter().position(|raw| raw.matches(method, route.path()));
-        let target = document().map(Target::Document);
+        let raw = || {
+            self.raw.iter().position(|raw| raw.method.covers(method) && raw.matches(route.path()))
+        };
+        let target = is_document.then_some(Target::Document);
         let target = target.or_else(|| batch().map(Target::Batch));
         let target = target.or_else(|| procedure().map(Target::Procedure));
         route.target = target.or_else(|| raw().map(Target::Raw)).unwrap_or(Target::Nothing);
+        route.has_input_in_url |= self.method_for_guards(&route) == Method::GET;
         route
     }
 
-    pub(crate) fn procedure(&self, route: &Route) -> Option<&Served> {
-        if let Target::Procedure(found) = route.target {
-            Some(&self.procedures[found])
-        } else {
-            None
-        }
+    /// The procedure that a route leads to.
+    pub(crate) fn procedure(&self, route: &Route) -> Option<&ProcedureInfo> {
+        let Target::Procedure(found) = route.target else { return None };
+        Some(self.procedures[found].procedure())
+    }
+
+    /// A `HEAD` that runs a `GET` procedure must meet the rules for that `GET`.
+    pub(crate) fn method_for_guards<'a>(&'a self, route: &'a Route) -> &'a Method {
+        let own = || self.procedure(route).map(ProcedureInfo::method);
+        let as_get = (route.method == Method::HEAD).then(own).flatten();
+        as_get.filter(|method| *method == Method::GET).unwrap_or(&route.method)
+    }
+
+    /// The methods that something answers at a route's path.
+    pub(crate) fn methods_at(&self, route: &Route) -> Vec<Method> {
+        use Method as M;
+        let is_built_in =
+            self.immediate.iter().chain(&self.documents).any(|at| *at == route.path());
+        let is_answered = |method: &Method| {
+            (is_built_in && RouteMethod::Get.covers(method))
+                || self.procedures.rest(method, route.uri.path()).is_some()
+                || self.raw.iter().any(|raw| raw.method.covers(method) && raw.matches(route.path()))
+        };
+        [M::GET, M::HEAD, M::POST, M::PUT, M::PATCH, M::DELETE]
+            .into_iter()
+            .filter(is_answered)
+            .collect()
     }
 
     /// The route's template, which unlike its path has few values.
@@ -105,7 +141,10 @@ impl Routes {
     pub(crate) fn template(&self, route: &Route) -> Option<String> {
         let path = route.uri.path();
         Some(match route.target {
-            Target::Document(_) => route.path().to_owned(),
+            Target::Document => route.path().to_owned(),
+            _ if route.is_get_or_head() && self.immediate.contains(&route.path()) => {
+                route.path().to_owned()
+            }
             Target::Batch(mount) => format!("{}/__batch__", &path[..mount]),
             Target::Raw(index) => self.raw[index].template.clone(),
             Target::Nothing => return None,

@@ -31,6 +31,12 @@ pub(crate) struct Served {
     pub(crate) access: Option<Access>,
 }
 
+impl Served {
+    pub(crate) fn procedure(&self) -> &ProcedureInfo {
+        self.endpoint.procedure()
+    }
+}
+
 /// A procedure that a path leads to.
 #[derive(Clone, Copy)]
 pub(crate) struct Found {
@@ -101,8 +107,13 @@ impl Procedures {
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &ProcedureInfo> {
-        self.all.iter().map(|served| &**served.endpoint.procedure())
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Served> {
+        self.all.iter()
+    }
+
+    /// The RPC mount, and not an alias.
+    pub(crate) fn rpc_mount(&self) -> Option<&str> {
+        self.rpc_mounts.first().map(String::as_str)
     }
 
     pub(crate) fn rest_mount(&self) -> Option<&str> {
@@ -122,7 +133,8 @@ impl Procedures {
     }
 
     pub(crate) fn rest(&self, method: &Method, path: &str) -> Option<Found> {
-        self.rest_where(path, |served| served.endpoint.procedure().method() == method)
+        let with = |method| self.rest_where(path, |served| served.procedure().method() == method);
+        with(method).or_else(|| (method == Method::HEAD).then(|| with(&Method::GET))?)
     }
 
     /// The best REST match among the procedures that `accept` takes, whatever their methods.

@@ -41,7 +41,7 @@ impl RouteMethod {
 }
 
 pub(crate) struct RawRoute {
-    method: RouteMethod,
+    pub(super) method: RouteMethod,
     pub(super) template: String,
     path: RoutePath,
     ending: Ending,
@@ -90,7 +90,13 @@ impl RawRoute {
         Ok(Self { method, template: template.to_owned(), path, ending, router })
     }
 
-    pub(super) fn matches(&self, method: &Method, decoded_path: &str) -> bool {
+    /// Whether every request for `later` would come here first.
+    pub(crate) fn hides(&self, later: &Self) -> bool {
+        [later.method, RouteMethod::All].contains(&self.method)
+            && (self.path.pattern(), self.ending) == (later.path.pattern(), later.ending)
+    }
+
+    pub(super) fn matches(&self, decoded_path: &str) -> bool {
         let mut rest = decoded_path;
         for segment in self.path.segments() {
             let Some(below) = rest.strip_prefix('/') else { return false };
@@ -102,12 +108,11 @@ impl RawRoute {
                 _ => return false,
             };
         }
-        self.method.covers(method)
-            && match self.ending {
-                Ending::Nothing => rest.is_empty(),
-                Ending::Slash => rest == "/",
-                Ending::Subtree => true,
-            }
+        match self.ending {
+            Ending::Nothing => rest.is_empty(),
+            Ending::Slash => rest == "/",
+            Ending::Subtree => true,
+        }
     }
 
     pub(crate) async fn call(&self, mut request: Request) -> Response {

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
+use netscript_service::auth::StaticCredentials;
 use netscript_service::bytes::Bytes;
 use netscript_service::http::{Request, Response};
 use netscript_service::prelude::*;
@@ -11,8 +12,45 @@ use serde_json::Value;
 use tracing::subscriber::DefaultGuard;
 
 pub(crate) fn public(router: Router) -> ServiceBuilder {
-    let options = ServiceOptions::new("test", AuthPolicy::public("A test"));
-    define_service(router, options.rpc(RpcOptions::new().batching()))
+    under(AuthPolicy::public("A test"), router)
+}
+
+pub(crate) const ADA: [(&str, &str); 1] = [("authorization", "Bearer ada")];
+pub(crate) const BOB: [(&str, &str); 1] = [("authorization", "Bearer bob")];
+pub(crate) const EVE: [(&str, &str); 1] = [("authorization", "Bearer eve")];
+
+/// Ada and Bob are of one tenant, and Eve of none. Only Ada has the scope `write`.
+pub(crate) fn users() -> StaticCredentials {
+    StaticCredentials::new([
+        ("ada", Principal::new("ada").with_claim("tenant", "acme").with_scopes(["write"])),
+        ("bob", Principal::new("bob").with_claim("tenant", "acme")),
+        ("eve", Principal::new("eve")),
+    ])
+}
+
+/// The preset under `auth`, with batches.
+pub(crate) fn under(auth: impl Into<AuthPolicy>, router: Router) -> ServiceBuilder {
+    define_service(router, ServiceOptions::new("test", auth).rpc(RpcOptions::new().batching()))
+}
+
+/// A router of `GET /api/<name>` procedures, each of which gives its caller's subject.
+pub(crate) fn whoami<const N: usize>(procedures: [(&str, Option<Access>); N]) -> Router {
+    procedures.into_iter().fold(Router::new(), |router, (name, access)| {
+        let procedure = Procedure::<(), Option<String>>::new(name).get(format!("/{name}"));
+        let procedure = access.into_iter().fold(procedure, Procedure::access);
+        router.procedure(procedure, async |cx, ()| {
+            Ok(cx.try_principal().map(|it| it.subject().into()))
+        })
+    })
+}
+
+/// Sends a buffered batch, and gives the status of each item.
+pub(crate) async fn batch(app: &ServiceApp, headers: &[(&str, &str)], items: Value) -> Vec<u64> {
+    let headers = [headers, &[("x-orpc-batch", "buffered")]].concat();
+    let line = format!("POST {}/__batch__", items[0]["url"].as_str().unwrap());
+    let answer = send(app, &line, &headers, items.to_string()).await;
+    assert_eq!(answer.status(), 207, "{}", answer.text());
+    answer.json().as_array().unwrap().iter().map(|it| it["status"].as_u64().unwrap()).collect()
 }
 
 /// A router whose one procedure, `POST /api/echo`, gives back its input.

@@ -2,8 +2,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
-use crate::BoxError;
 use crate::auth::AuthnRequest;
+use crate::{Access, BoxError};
 
 /// Tries authenticators in order, and takes the first that accepts.
 ///
@@ -27,16 +27,21 @@ impl CompositeAuthenticator {
 
 impl Authenticator for CompositeAuthenticator {
     async fn authenticate(&self, request: AuthnRequest<'_>) -> Result<AuthnResult, BoxError> {
-        let mut rejection = None;
+        let (mut rejection, mut is_missing) = (None, true);
         for member in &self.0 {
             let result = member.run(request).await?;
+            is_missing &= result.is_missing;
             match result.outcome() {
                 Ok(_) => return Ok(result),
                 Err(MISSING_CREDENTIAL) => {}
                 Err(_) => rejection = rejection.or(Some(result)),
             }
         }
-        Ok(rejection.unwrap_or_else(AuthnResult::missing))
+        Ok(AuthnResult { is_missing, ..rejection.unwrap_or_else(AuthnResult::missing) })
+    }
+
+    fn can_satisfy(&self, access: &Access) -> bool {
+        self.0.iter().any(|member| member.satisfies(access))
     }
 }
 

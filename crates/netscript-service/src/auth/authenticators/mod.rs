@@ -1,5 +1,7 @@
 //! The authenticator port, and the authenticators that come with it.
 
+#[cfg(feature = "client")]
+mod browser;
 mod composite;
 mod internal;
 #[cfg(feature = "jwt")]
@@ -14,6 +16,8 @@ use futures_util::future::BoxFuture;
 use http::header::SET_COOKIE;
 use http::{HeaderName, HeaderValue};
 
+#[cfg(feature = "client")]
+pub use browser::BrowserAuthenticator;
 pub use composite::CompositeAuthenticator;
 pub use internal::InternalCredential;
 #[cfg(feature = "jwt")]
@@ -22,7 +26,7 @@ pub use static_credentials::StaticCredentials;
 pub use trusted_header::TrustedHeader;
 
 use super::{AuthnRequest, Principal};
-use crate::BoxError;
+use crate::{Access, BoxError};
 
 pub(super) const MISSING_CREDENTIAL: &str = "missing-credential";
 const INVALID_CREDENTIAL: &str = "invalid-credential";
@@ -52,12 +56,21 @@ pub trait Authenticator: Send + Sync + 'static {
         &self,
         request: AuthnRequest<'_>,
     ) -> impl Future<Output = Result<AuthnResult, BoxError>> + Send;
+
+    /// False if no principal of this authenticator could ever have `access`, which then fails the
+    /// build. By default any could.
+    fn can_satisfy(&self, access: &Access) -> bool {
+        let _ = access;
+        true
+    }
 }
 
 /// [`Authenticator`] as a trait object.
 pub(super) trait DynAuthenticator: Send + Sync {
     fn run<'a>(&'a self, request: AuthnRequest<'a>)
     -> BoxFuture<'a, Result<AuthnResult, BoxError>>;
+
+    fn satisfies(&self, access: &Access) -> bool;
 }
 
 impl<A: Authenticator> DynAuthenticator for A {
@@ -67,32 +80,46 @@ impl<A: Authenticator> DynAuthenticator for A {
     ) -> BoxFuture<'a, Result<AuthnResult, BoxError>> {
         Box::pin(self.authenticate(request))
     }
+
+    fn satisfies(&self, access: &Access) -> bool {
+        self.can_satisfy(access)
+    }
 }
 
 /// An authenticator's answer.
 #[must_use]
 pub struct AuthnResult {
     pub(super) outcome: Result<Principal, Cow<'static, str>>,
+    /// Whether the request had no credential at all, as opposed to a bad one.
+    pub(super) is_missing: bool,
     pub(super) response_headers: Vec<(HeaderName, HeaderValue)>,
 }
 
 impl AuthnResult {
     /// The caller is `principal`.
     pub const fn accept(principal: Principal) -> Self {
-        Self { outcome: Ok(principal), response_headers: Vec::new() }
+        Self { outcome: Ok(principal), is_missing: false, response_headers: Vec::new() }
     }
 
     /// A 401 whose message, which the client sees, is `reason`.
     pub fn reject(reason: impl Into<Cow<'static, str>>) -> Self {
-        Self { outcome: Err(reason.into()), response_headers: Vec::new() }
+        let reason = reason.into();
+        let is_missing = reason == MISSING_CREDENTIAL;
+        Self { outcome: Err(reason), is_missing, response_headers: Vec::new() }
     }
 
-    /// The rejection `missing-credential`: the request has nothing for this authenticator.
+    /// The rejection `missing-credential`: the request has nothing for this authenticator. Only
+    /// this one lets a call with `auth = optional` go on.
     pub fn missing() -> Self {
         Self::reject(MISSING_CREDENTIAL)
     }
 
-    /// If the request is accepted, sets a header on whatever response follows.
+    fn missing_as(reason: &'static str) -> Self {
+        Self { is_missing: true, ..Self::reject(reason) }
+    }
+
+    /// If the request is accepted, sets a header on whatever response follows. On a rejection
+    /// only `WWW-Authenticate` counts, which replaces the challenge `Bearer`.
     pub fn with_header(mut self, name: HeaderName, value: HeaderValue) -> Self {
         self.response_headers.push((name, value));
         self

@@ -3,9 +3,9 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 
-use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
-use crate::BoxError;
+use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL, InternalCredential};
 use crate::auth::{AuthnRequest, Principal, Scheme};
+use crate::{Access, BoxError};
 
 /// A fixed table of tokens, sent as `Authorization: Bearer` or as `X-API-Key`.
 ///
@@ -58,6 +58,11 @@ impl Authenticator for StaticCredentials {
             }
             (Some(credential), _) => AuthnResult::accept(credential.as_bearer.clone()),
         })
+    }
+
+    fn can_satisfy(&self, access: &Access) -> bool {
+        let is_internal = |it: &Credential| InternalCredential::is_internal_caller(&it.as_bearer);
+        !access.is_internal() || self.0.iter().any(is_internal)
     }
 }
 

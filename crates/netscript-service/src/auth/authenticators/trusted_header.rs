@@ -2,8 +2,8 @@ use http::HeaderName;
 use serde_json::Map;
 
 use super::{Authenticator, AuthnResult};
-use crate::BoxError;
 use crate::auth::{AuthnRequest, Principal, Scheme};
+use crate::{Access, BoxError};
 
 /// Believes the identity headers that a gateway sets.
 ///
@@ -46,7 +46,7 @@ impl Authenticator for TrustedHeader {
         };
         let subject = read(Some(&self.subject));
         if subject.trim().is_empty() {
-            return Ok(AuthnResult::reject("missing-identity-header"));
+            return Ok(AuthnResult::missing_as("missing-identity-header"));
         }
         let list = |name| read(name).replace(',', " ");
         let claims: Map<_, _> =
@@ -57,5 +57,11 @@ impl Authenticator for TrustedHeader {
             .with_roles(list(self.roles.as_ref()).split_whitespace())
             .with_claims(claims);
         Ok(AuthnResult::accept(principal))
+    }
+
+    fn can_satisfy(&self, access: &Access) -> bool {
+        !access.is_internal()
+            && (access.scopes().is_empty() || self.scopes.is_some())
+            && (access.roles().is_empty() || self.roles.is_some())
     }
 }

@@ -1,15 +1,16 @@
-//! The two authorizers that enforce a contract's declared access.
+//! The two authorizers that go by what a contract declares.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Authorizer, AuthzDecision, ContractPolicy, DynAuthorizer, Reached};
-use crate::auth::{AuthzRequest, InternalCredential, Principal};
+use netscript_core::contract::RoutePath;
+
+use super::{Authorizer, AuthzDecision, Coverage, DynAuthorizer, contradiction, policy_error};
+use crate::auth::{AuthzRequest, Principal};
 use crate::{Access, BoxError, ConfigError, Contract};
 
-const UNBOUND: &str = "authz.contract-policy-unbound";
-
-/// Enforces each procedure's declared access, and denies whatever declares none.
+/// Denies whatever declares no access, unless a rule of its fallback allows it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ContractAuthorizer(OverlayAuthorizer);
@@ -17,7 +18,9 @@ pub struct ContractAuthorizer(OverlayAuthorizer);
 impl ContractAuthorizer {
     /// The authorizer for `contract`. Fails if its access rules contradict themselves.
     pub fn new(contract: &Contract) -> Result<Self, ConfigError> {
-        ContractPolicy::new(contract, true).map(|policy| Self(OverlayAuthorizer::of(policy)))
+        let mut overlay = OverlayAuthorizer::new(contract)?;
+        overlay.coverage.is_strict = true;
+        Ok(Self(overlay))
     }
 
     /// Lets a matching rule of `fallback` decide for procedures without access metadata.
@@ -25,7 +28,7 @@ impl ContractAuthorizer {
         Self(self.0.fallback(fallback))
     }
 
-    /// Replaces [`InternalCredential::is_internal_caller`].
+    /// See [`OverlayAuthorizer::internal_callers`].
     pub fn internal_callers(
         self,
         is_internal: impl Fn(&Principal) -> bool + Send + Sync + 'static,
@@ -36,51 +39,56 @@ impl ContractAuthorizer {
     /// Declares the access to a raw route, for every method of exactly this path. It always needs
     /// a principal, so a declaration never makes a path public.
     pub fn raw_route(mut self, path: &str, access: Access) -> Result<Self, ConfigError> {
-        self.0.policy.declare_raw_route(path, access)?;
+        self.0.coverage.declare_raw_route(path, access)?;
         Ok(self)
     }
 }
 
 impl Authorizer for ContractAuthorizer {
     async fn authorize(&self, request: AuthzRequest<'_>) -> Result<AuthzDecision, BoxError> {
-        Ok(match (request.reached, &self.0.fallback) {
-            (None, _) => AuthzDecision::deny(UNBOUND),
-            (Some(Reached::Declared(access)), _) => self.0.enforce(access, request.principal),
-            (Some(Reached::Other), _) => AuthzDecision::deny("authz.no-contract-procedure"),
-            (Some(Reached::UndeclaredProcedure), None) => AuthzDecision::no_matching_rule(),
-            (Some(Reached::UndeclaredProcedure), Some(fallback)) => {
+        Ok(match (self.0.by_declaration(request)?, request.procedure, &self.0.fallback) {
+            (Some(decision), ..) => decision,
+            (None, None, _) => AuthzDecision::deny("authz.no-contract-procedure"),
+            (None, Some(_), None) => AuthzDecision::no_matching_rule(),
+            (None, Some(_), Some(fallback)) => {
                 let decision = fallback.run(request).await?;
                 if decision.is_by_a_rule { decision } else { AuthzDecision::no_matching_rule() }
             }
         })
     }
 
-    fn contract_policy(&self) -> Option<&ContractPolicy> {
-        Some(&self.0.policy)
+    fn coverage(&self) -> Coverage {
+        Coverage { denies_undeclared: self.0.fallback.is_none(), ..self.0.coverage() }
     }
 }
 
-/// Enforces the access that procedures declare, and leaves all else to the path guard.
+/// Leaves whatever declares no access to the path guard, and to its fallback.
 #[derive(Clone)]
 #[must_use]
 pub struct OverlayAuthorizer {
-    policy: ContractPolicy,
+    coverage: Coverage,
     fallback: Option<Arc<dyn DynAuthorizer>>,
-    is_internal: Arc<dyn Fn(&Principal) -> bool + Send + Sync>,
 }
 
 impl OverlayAuthorizer {
     /// The authorizer for `contract`. Fails if its access rules contradict themselves.
     pub fn new(contract: &Contract) -> Result<Self, ConfigError> {
-        ContractPolicy::new(contract, false).map(Self::of)
-    }
-
-    fn of(policy: ContractPolicy) -> Self {
-        Self {
-            policy,
-            fallback: None,
-            is_internal: Arc::new(InternalCredential::is_internal_caller),
+        let mut by_route = HashMap::new();
+        for procedure in contract.procedures() {
+            if let Some(problem) = procedure.access().and_then(contradiction) {
+                return Err(policy_error(format!("{problem}: {}", procedure.name())));
+            }
+            let route = (procedure.method(), RoutePath::of(procedure)?.pattern());
+            let first = by_route.entry(route).or_insert(procedure);
+            if first.access() != procedure.access() {
+                return Err(policy_error(format!(
+                    "procedures with different access share an OpenAPI route: {}, {}",
+                    first.name(),
+                    procedure.name()
+                )));
+            }
         }
+        Ok(Self { coverage: Coverage::default(), fallback: None })
     }
 
     /// Lets `fallback` decide for guarded paths without access metadata. Otherwise any principal passes.
@@ -88,39 +96,53 @@ impl OverlayAuthorizer {
         Self { fallback: Some(Arc::new(fallback)), ..self }
     }
 
-    /// Replaces [`InternalCredential::is_internal_caller`].
+    /// Says who may call internal procedures, in place of
+    /// [`InternalCredential::is_internal_caller`](crate::auth::InternalCredential::is_internal_caller).
     pub fn internal_callers(
-        self,
+        mut self,
         is_internal: impl Fn(&Principal) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self { is_internal: Arc::new(is_internal), ..self }
+        self.coverage.is_internal = Some(Arc::new(is_internal));
+        self
     }
 
-    fn enforce(&self, access: &Access, principal: &Principal) -> AuthzDecision {
-        if access.is_internal() && !(self.is_internal)(principal) {
-            return AuthzDecision::deny("authz.internal-audience");
+    /// The decision that needs no fallback, if there is one.
+    fn by_declaration(&self, request: AuthzRequest<'_>) -> Result<Option<AuthzDecision>, BoxError> {
+        let Coverage { raw_routes, .. } = &self.coverage;
+        if let Some(known) = request.coverage
+            && let Some(path) = raw_routes.keys().find(|path| known.raw_route(path).is_none())
+        {
+            return Err(format!(
+                "the raw route {path} is not guarded: the authorizer that wraps \
+                 `ContractAuthorizer` must return its `coverage()`"
+            )
+            .into());
         }
-        AuthzDecision::requiring(principal, access.scopes(), access.roles())
+        let own = || self.coverage.raw_route(request.path).filter(|_| request.procedure.is_none());
+        let is_unbound = request.coverage.is_none() && request.procedure.is_none();
+        Ok(match own().or(request.access) {
+            Some(access) => Some(self.coverage.enforce(access, request.principal)),
+            None => is_unbound.then(|| AuthzDecision::deny("authz.contract-policy-unbound")),
+        })
     }
 }
 
 impl Authorizer for OverlayAuthorizer {
     async fn authorize(&self, request: AuthzRequest<'_>) -> Result<AuthzDecision, BoxError> {
-        match (request.reached, &self.fallback) {
-            (None, _) => Ok(AuthzDecision::deny(UNBOUND)),
-            (Some(Reached::Declared(access)), _) => Ok(self.enforce(access, request.principal)),
-            (Some(_), Some(fallback)) => fallback.run(request).await,
-            (Some(_), None) => Ok(AuthzDecision::allow().by_default()),
+        match (self.by_declaration(request)?, &self.fallback) {
+            (Some(decision), _) => Ok(decision),
+            (None, Some(fallback)) => fallback.run(request).await,
+            (None, None) => Ok(AuthzDecision::allow().by_default()),
         }
     }
 
-    fn contract_policy(&self) -> Option<&ContractPolicy> {
-        Some(&self.policy)
+    fn coverage(&self) -> Coverage {
+        self.coverage.clone()
     }
 }
 
 impl fmt::Debug for OverlayAuthorizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.policy.fmt(f)
+        self.coverage.fmt(f)
     }
 }

@@ -1,7 +1,7 @@
 //! The authorizer port, and the authorizers that come with it.
 
 mod contract;
-mod contract_policy;
+mod coverage;
 mod scope;
 
 use std::borrow::Cow;
@@ -9,13 +9,14 @@ use std::borrow::Cow;
 use futures_util::future::BoxFuture;
 
 pub use contract::{ContractAuthorizer, OverlayAuthorizer};
-pub(super) use contract_policy::{ContractPolicy, Reached, policy_error};
+pub use coverage::Coverage;
+pub(super) use coverage::{contradiction, policy_error};
 pub use scope::{ScopeAuthorizer, ScopeRule};
 
 use super::{AuthzRequest, Principal};
 use crate::BoxError;
 
-/// Decides whether an authenticated request may go on.
+/// Adds rules to the declared access: it is asked only about callers that have that.
 pub trait Authorizer: Send + Sync + 'static {
     /// Allows or denies the request. An error denies it too.
     fn authorize(
@@ -31,10 +32,10 @@ pub trait Authorizer: Send + Sync + 'static {
         Both(self, next)
     }
 
-    /// The declared access that this authorizer enforces. Only this crate can make one.
-    #[doc(hidden)]
-    fn contract_policy(&self) -> Option<&ContractPolicy> {
-        None
+    /// What the service must know before a request. An authorizer that wraps another returns
+    /// `self.inner.coverage()`; any other needs nothing here.
+    fn coverage(&self) -> Coverage {
+        Coverage::default()
     }
 }
 
@@ -45,7 +46,7 @@ pub(super) trait DynAuthorizer: Send + Sync {
         request: AuthzRequest<'a>,
     ) -> BoxFuture<'a, Result<AuthzDecision, BoxError>>;
 
-    fn policy(&self) -> Option<&ContractPolicy>;
+    fn covers(&self) -> Coverage;
 }
 
 impl<A: Authorizer> DynAuthorizer for A {
@@ -56,8 +57,8 @@ impl<A: Authorizer> DynAuthorizer for A {
         Box::pin(self.authorize(request))
     }
 
-    fn policy(&self) -> Option<&ContractPolicy> {
-        self.contract_policy()
+    fn covers(&self) -> Coverage {
+        self.coverage()
     }
 }
 
@@ -122,7 +123,7 @@ impl<First: Authorizer, Second: Authorizer> Authorizer for Both<First, Second> {
         Ok(AuthzDecision { is_by_a_rule: first.is_by_a_rule || second.is_by_a_rule, ..second })
     }
 
-    fn contract_policy(&self) -> Option<&ContractPolicy> {
-        self.0.contract_policy().or(self.1.contract_policy())
+    fn coverage(&self) -> Coverage {
+        self.0.coverage().and(self.1.coverage())
     }
 }

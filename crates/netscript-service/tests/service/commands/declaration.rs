@@ -80,9 +80,9 @@ fn reads_streams_and_clashing_codes_are_refused() {
 #[tokio::test]
 async fn cors_exposes_the_replay_header_once_and_only_where_there_is_one() {
     for (procedure, configured, exposed) in [
-        (pay(), "x-own", "x-own"),
-        (pay().idempotent(), "x-own", "x-own,Idempotent-Replayed"),
-        (pay().idempotent(), "idempotent-replayed", "idempotent-replayed"),
+        (pay(), "x-own", "x-own,Retry-After,X-Request-ID"),
+        (pay().idempotent(), "x-own", "x-own,Retry-After,X-Request-ID,Idempotent-Replayed"),
+        (pay().idempotent(), "idempotent-replayed", "idempotent-replayed,Retry-After,X-Request-ID"),
     ] {
         let router = Router::new().procedure(procedure, async |_, ()| Ok(()));
         let cors = Cors::new().any_origin().expose_headers([configured]);

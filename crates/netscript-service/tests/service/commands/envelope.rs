@@ -102,7 +102,7 @@ async fn rows_carry_the_caller_the_request_id_and_what_is_valid_of_the_trace() {
 }
 
 #[tokio::test]
-async fn a_batch_item_has_its_own_key_unless_the_batch_has_one() {
+async fn a_batch_item_has_its_own_key() {
     let app = service(Executor::new(sqlite().await)).build().unwrap();
     let replay_marks = async |headers: &[(&str, &str)], keys: [&str; 2]| {
         let items = keys.map(|key| {
@@ -122,5 +122,16 @@ async fn a_batch_item_has_its_own_key_unless_the_batch_has_one() {
     let [a, b, c, d] = ["a", "b", "c", "d"].map(|letter| letter.repeat(16));
     assert_eq!(replay_marks(&ADA[..1], [&a, KEY]).await, [false, false]);
     assert_eq!(replay_marks(&ADA[..1], [&a, &b]).await, [true, false]);
-    assert_eq!(replay_marks(&ADA, [&c, &d]).await, [true, true]);
+    assert_eq!(replay_marks(&ADA, [&c, &d]).await, [false, false]);
+}
+
+#[tokio::test]
+async fn a_key_on_a_whole_batch_serves_one_call_and_refuses_its_twin() {
+    let app = service(Executor::new(sqlite().await)).build().unwrap();
+    let item = json!({ "url": "/api/rpc/save", "body": { "json": { "text": "one" } } });
+    let headers = [ADA[0], ADA[1], ("x-orpc-batch", "buffered")];
+    let results = post(&app, "/api/rpc/save/__batch__", &headers, json!([item, item])).await.body;
+    assert_eq!([&results[0]["status"], &results[1]["status"]], [200, 422]);
+    let message = results[1]["body"]["json"]["message"].as_str().unwrap();
+    assert!(message.contains("in a batch, one for each call"), "{message}");
 }

@@ -75,7 +75,7 @@ fn bad_options_are_errors_and_not_panics() {
     let service = || public(Router::new());
     let limit = |count| RateLimit::new(count, Duration::from_secs(1), MemoryStore::new());
     for (service, expected) in [
-        (service().with_body_limit(0), "bodyLimit.maxBytes must be a positive safe integer, got 0"),
+        (service().with_body_limit(0), "the body limit must be at least 1 byte"),
         (
             service().with_cors(Cors::new().origins(["https://a.example/"])),
             "exactly as browsers send it",
@@ -84,8 +84,14 @@ fn bad_options_are_errors_and_not_panics() {
         (service().route(RouteMethod::Get, "/{a}/*", async || ()), "name its end"),
         (service().with_rate_limit(limit(1)), "Rate-limit routes must not be empty"),
         (service().with_rate_limit(limit(1).routes(["/a*"])), "exact paths or end in /*"),
-        (service().with_rate_limit(limit(0).routes(["/a"])), "rateLimit.limit must be a positive"),
+        (service().with_rate_limit(limit(0).routes(["/a"])), "Rate-limit limit must be from 1"),
         (service().with_rate_limit(limit(1).procedures(["nope"])), "`nope` is not served"),
+        (service().with_rate_limit(limit(1).routes(["/a"]).ipv6_prefix(129)), "ipv6_prefix"),
+        (service().with_rate_limit(limit(1).routes(["/a"]).smooth(0)), "burst must be positive"),
+        (
+            service().with_rate_limit(limit(1).routes(["/a"]).by_principal()),
+            "needs an authenticator",
+        ),
         (service().with_base_path("shop"), "must start with `/`"),
     ] {
         let message = build_error(service);

@@ -91,7 +91,7 @@ async fn only_a_whole_number_is_a_counter() {
 
 #[test]
 fn bad_options_fail_the_build() {
-    let attempts_problem = "Rate-limit maxAttempts must be an integer from 1 to 32";
+    let attempts_problem = "Rate-limit max_attempts must be from 1 to 32";
     for (prefix, attempts, problem) in [
         (vec![], 8, "Rate-limit KV prefix must not be empty"),
         (vec!["app"], 0, attempts_problem),
@@ -101,6 +101,13 @@ fn bad_options_fail_the_build() {
         let limit = RateLimit::new(1, Duration::from_secs(1), store).routes(["/*"]);
         assert_eq!(build_error(public(Router::new()).with_rate_limit(limit)), problem);
     }
+}
+
+#[test]
+fn a_smooth_quota_is_not_quietly_served_as_a_fixed_one() {
+    let store = KvRateLimitStore::new(Racy::default(), ["app"]);
+    let limit = RateLimit::new(1, Duration::from_secs(1), store).routes(["/*"]).smooth(1);
+    assert!(build_error(public(Router::new()).with_rate_limit(limit)).contains("`smooth` needs"));
 }
 
 #[cfg(feature = "redis")]

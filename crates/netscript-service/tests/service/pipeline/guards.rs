@@ -14,7 +14,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use tower::util::MapRequestLayer;
 
-use crate::support::{build_error, get, post, send};
+use crate::support::{get, post, send};
 
 /// Each procedure that ran, and whether its caller had the scope `admin`.
 type Runs = Arc<Mutex<Vec<(String, bool)>>>;
@@ -101,10 +101,11 @@ fn no_path_method_batch_or_rewrite_gets_past_the_guards() {
     let apps = [
         guarded(router.clone(), ContractAuthorizer::new(router.contract()).unwrap()),
         guarded(router.clone(), OverlayAuthorizer::new(router.contract()).unwrap()),
+        guarded(router.clone(), ScopeAuthorizer::new([]).deny_by_default(false)),
     ];
     let methods = || select(vec!["GET", "GET", "POST", "POST", "POST", "PUT", "HEAD", "DELETE"]);
     let requests = (
-        (0..2_usize, methods(), paths(), select(vec!["", "Bearer user", "Bearer admin"])),
+        (0..3_usize, methods(), paths(), select(vec!["", "Bearer user", "Bearer admin"])),
         (prop::option::of(methods()), prop::option::of(paths())),
         prop::option::weighted(0.3, prop::collection::vec((methods(), paths()), 1..4)),
     );
@@ -134,22 +135,6 @@ fn no_path_method_batch_or_rewrite_gets_past_the_guards() {
     outcome.unwrap();
     for name in ["open.item", "open.file", "admin.items", "admin.wipe", "admin.sync"] {
         assert!(runs.lock().unwrap().iter().any(|(ran, _)| ran == name), "no case reached {name}");
-    }
-}
-
-#[test]
-fn declared_access_needs_an_authorizer_over_the_same_contract() {
-    let served = || Router::new().nest("v1", router(&Runs::default()));
-    let of_another_nesting = ContractAuthorizer::new(router(&Runs::default()).contract()).unwrap();
-    for auth in [
-        AuthPolicy::guarded(tokens()),
-        AuthPolicy::guarded(tokens()).authorizer(ScopeAuthorizer::new([])),
-        AuthPolicy::guarded(tokens()).authorizer(of_another_nesting),
-    ] {
-        let message =
-            build_error(define_service(served(), ServiceOptions::new("test", auth.clone())));
-        assert!(message.contains("declared access is not enforced: v1.admin.items"), "{message}");
-        assert!(netscript_service::handlers::rpc(served(), auth).is_err());
     }
 }
 

@@ -7,12 +7,14 @@ use netscript_service::axum::extract::{Path, Request, WebSocketUpgrade};
 use netscript_service::axum::middleware::{Next, from_fn};
 use netscript_service::axum::response::Response;
 use netscript_service::prelude::*;
+use netscript_service::{BodyLimitLayer, axum};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tower::ServiceExt;
 use tower::timeout::TimeoutLayer;
 use tower::util::MapRequestLayer;
 
-use crate::support::{echo, get, post, public, send};
+use crate::support::{ADA, Log, echo, get, post, public, send, under, users};
 
 #[tokio::test]
 async fn a_layer_can_change_the_body_type() {
@@ -42,6 +44,40 @@ async fn a_layer_that_fails_or_panics_is_a_500_with_the_earlier_stages_applied()
         );
         assert!(answer.header("x-request-id").is_some() && answer.header("vary").is_some());
     }
+}
+
+#[tokio::test]
+async fn a_request_keeps_its_id_peer_and_count_through_a_layer_that_rebuilds_or_moves_it() {
+    async fn rebuild(request: Request, next: Next) -> Response {
+        let (head, body) = request.into_parts();
+        let mut fresh = Request::new(body);
+        (*fresh.method_mut(), *fresh.uri_mut(), *fresh.headers_mut()) =
+            (head.method, head.uri, head.headers);
+        let (head, body) = next.run(fresh).await.into_parts();
+        Response::builder().status(head.status).body(body).unwrap()
+    }
+    async fn hand_over(request: Request, next: Next) -> Response {
+        tokio::spawn(next.run(request)).await.unwrap()
+    }
+    let log = Log::capture();
+    let seen = Procedure::<(), String>::new("seen").get("/seen");
+    let router = Router::new()
+        .procedure(seen, async |cx, ()| Ok(format!("{} {:?}", cx.request_id(), cx.peer())));
+    let service = under(AuthPolicy::guarded(users()), router)
+        .with_rate_limit(super::quotas::quota(1).routes(["/*"]));
+    let app = service
+        .layer(from_fn(rebuild))
+        .layer(from_fn(hand_over))
+        .layer(from_fn(rebuild))
+        .build()
+        .unwrap();
+    let answer =
+        send(&app.with_peer("10.0.0.1:7".parse().unwrap()), "GET /api/seen", &ADA, "").await;
+    assert_eq!(
+        answer.json(),
+        format!("{} Some(10.0.0.1:7)", answer.header("x-request-id").unwrap())
+    );
+    assert!(log.lines_with("HTTP request completed")[0].contains("subjectHash"));
 }
 
 #[tokio::test]
@@ -83,8 +119,11 @@ async fn a_body_of_unknown_length_is_counted_even_if_nothing_reads_it() {
         .with_body_limit(3)
         .build()
         .unwrap();
-    let chunks = futures_util::stream::iter(["ab", "cd"].map(Ok::<_, BoxError>));
-    let request =
-        Request::get("/ignores").body(netscript_service::axum::body::Body::from_stream(chunks));
-    assert_eq!(app.fetch(request.unwrap()).await.status(), 413);
+    let request = || {
+        let chunks = futures_util::stream::iter(["ab", "cd"].map(Ok::<_, BoxError>));
+        Request::get("/ignores").body(axum::body::Body::from_stream(chunks)).unwrap()
+    };
+    assert_eq!(app.fetch(request()).await.status(), 413);
+    let host = axum::Router::new().fallback(async || ()).layer(BodyLimitLayer::new(3).unwrap());
+    assert_eq!(host.oneshot(request()).await.unwrap().status(), 413);
 }

@@ -1,9 +1,17 @@
 //! Stages, guards and the lifecycle.
 
+mod access;
+mod authorizers;
+mod batches;
 mod guards;
+mod idempotent;
 mod layers;
 mod lifecycle;
 mod logs;
+mod methods;
 mod mounting;
+mod quota_keys;
 mod quotas;
 mod secrets;
+mod settings;
+mod smooth;

@@ -1,5 +1,6 @@
 //! Which requests a rate limit counts.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use netscript_service::axum::extract::Request;
@@ -10,7 +11,7 @@ use tower::util::MapRequestLayer;
 
 use crate::support::{Log, echo, get, post, public};
 
-fn quota(limit: u64) -> RateLimit {
+pub(super) fn quota(limit: u64) -> RateLimit {
     RateLimit::new(limit, Duration::from_secs(60), MemoryStore::new()).clock(|| 1_500)
 }
 
@@ -45,6 +46,42 @@ async fn neither_an_escape_nor_a_later_rewrite_avoids_the_count() {
         [("/api/items/a:b", 200), ("/api/items/a%3Ab", 200), ("/short", 200), ("/short", 429)]
     {
         assert_eq!(get(&app, path).await.status(), status, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn any_number_of_quotas_count_once_each_and_shield_the_layers_after_them() {
+    let passed = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&passed);
+    let layer = MapRequestLayer::new(move |request: Request| {
+        counter.fetch_add(1, Ordering::Relaxed);
+        request
+    });
+    let service = (0..70)
+        .fold(public(echo::<()>()), |service, _| service.with_rate_limit(quota(2).routes(["/*"])));
+    let app = service.layer(layer).build().unwrap();
+    for status in [200, 200, 429] {
+        assert_eq!(post(&app, "/api/echo", "").await.status(), status);
+    }
+    assert_eq!(passed.load(Ordering::Relaxed), 2);
+}
+
+#[tokio::test]
+async fn refusals_and_announced_quotas_say_where_the_caller_stands() {
+    let fixed = |standing| Some([standing, r#""2-in-60s";q=2;w=60"#]);
+    let spent = fixed(r#""2-in-60s";r=0;t=59"#);
+    let smooth = fixed(r#""2-in-60s";r=0;t=30"#);
+    for (limit, answers) in [
+        (quota(2), [None, None, spent]),
+        (quota(2).announce(), [fixed(r#""2-in-60s";r=1;t=59"#), spent, spent]),
+        (quota(2).smooth(1), [None, smooth, smooth]),
+    ] {
+        let app = public(echo::<()>()).with_rate_limit(limit.procedures(["echo"])).build().unwrap();
+        for expected in answers {
+            let answer = post(&app, "/api/echo", "").await;
+            let headers = answer.header("ratelimit").zip(answer.header("ratelimit-policy"));
+            assert_eq!(headers.map(<[_; 2]>::from), expected);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::issuer::Issuer;
 use super::keys::Key;
 use crate::BoxError;
-use crate::unwind::describe;
+use crate::support::unwind::describe;
 
 /// How long keys outlive their `max_age` while the issuer is down.
 const OUTAGE_GRACE: Duration = Duration::from_secs(86_400);

@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::keys::Key;
-use crate::outbound::{client_for, is_loopback};
-use crate::unwind::describe;
+use crate::support::outbound::{client_for, is_loopback};
+use crate::support::unwind::describe;
 use crate::{BoxError, ConfigError};
 
 const MAX_BYTES: usize = 1 << 20;

@@ -20,7 +20,8 @@ pub use keys::{JwtAlgorithm, JwtKeys};
 use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
 use crate::auth::AuthnRequest;
 use crate::auth::secret::read_secret_file;
-use crate::{BoxError, ConfigError, env};
+use crate::support::env;
+use crate::{Access, BoxError, ConfigError};
 
 const MAX_LEEWAY: Duration = Duration::from_secs(86_400);
 
@@ -154,6 +155,10 @@ impl Authenticator for JwtAuthenticator {
             return Ok(invalid("the issuer is another"));
         }
         self.verify(&token).await
+    }
+
+    fn can_satisfy(&self, access: &Access) -> bool {
+        !access.is_internal()
     }
 }
 

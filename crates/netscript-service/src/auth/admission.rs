@@ -1,0 +1,49 @@
+use http::header::{CACHE_CONTROL, SET_COOKIE, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+
+use super::Principal;
+
+/// What authentication has found, whether or not the call is then allowed.
+#[derive(Default)]
+pub(crate) struct Admission {
+    pub(crate) principal: Option<Principal>,
+    /// Whether the answer can depend on who asked.
+    pub(super) is_personal: bool,
+    pub(super) response_headers: Vec<(HeaderName, HeaderValue)>,
+}
+
+impl Admission {
+    /// Takes over what must go on the response that carries `part` among other calls.
+    pub(crate) fn absorb(&mut self, part: &mut Self) {
+        self.principal = self.principal.take().or_else(|| part.principal.clone());
+        self.is_personal |= std::mem::take(&mut part.is_personal);
+        self.response_headers.append(&mut part.response_headers);
+    }
+
+    pub(crate) fn decorate(&mut self, status: StatusCode, response: &mut HeaderMap) {
+        if !self.response_headers.is_empty() {
+            self.move_headers_to(response);
+        }
+        // Caches know only `Authorization` as a credential, and some not even that.
+        if self.is_personal {
+            response.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("private"));
+        }
+        if status == StatusCode::UNAUTHORIZED {
+            response.entry(WWW_AUTHENTICATE).or_insert(HeaderValue::from_static("Bearer"));
+        }
+    }
+
+    /// A cookie that the handler set comes after the authenticator's, and wins.
+    fn move_headers_to(&mut self, response: &mut HeaderMap) {
+        let later: Vec<_> = response.get_all(SET_COOKIE).iter().cloned().collect();
+        response.remove(SET_COOKIE);
+        let later = later.into_iter().map(|cookie| (SET_COOKIE, cookie));
+        for (name, value) in self.response_headers.drain(..).chain(later) {
+            if name != SET_COOKIE {
+                response.insert(name, value);
+            } else if !response.get_all(&name).iter().any(|known| *known == value) {
+                response.append(name, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Logs, spans and metrics.
+
+pub mod logging;
+pub(crate) mod telemetry;

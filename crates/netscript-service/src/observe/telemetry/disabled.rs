@@ -1,0 +1,59 @@
+//! The hooks, for a build without OpenTelemetry.
+
+use std::cell::LazyCell;
+use std::net::SocketAddr;
+
+use http::StatusCode;
+use http::request::Parts;
+use serde_json::Value;
+use tracing::Span;
+use tracing_subscriber::layer::Identity;
+
+use crate::routing::{Route, Routes};
+use crate::{ConfigError, Error, ProcedureInfo};
+
+#[derive(Clone, Default)]
+pub(crate) struct RequestTrace {}
+
+impl RequestTrace {
+    pub(crate) fn start(
+        _: &Span,
+        _: &str,
+        _: &Routes,
+        _: &Route,
+        _: &Parts,
+        _: Option<SocketAddr>,
+    ) -> Self {
+        Self {}
+    }
+
+    pub(crate) fn end(&self, _: StatusCode) {}
+
+    pub(crate) fn call(
+        &self,
+        _: &ProcedureInfo,
+        _: &LazyCell<Option<Value>, impl FnOnce() -> Option<Value>>,
+    ) -> CallTrace {
+        CallTrace
+    }
+}
+
+pub(crate) struct CallTrace;
+
+impl CallTrace {
+    pub(crate) fn span(&self) -> Span {
+        Span::none()
+    }
+
+    pub(crate) fn end(self, _: Option<&Error>) {}
+}
+
+pub(crate) fn layer(_service: Option<&str>) -> Result<Option<Identity>, ConfigError> {
+    Ok(None)
+}
+
+pub(crate) fn flush() {}
+
+pub(crate) fn current_trace_headers() -> Option<(String, Option<String>)> {
+    None
+}

@@ -1,0 +1,232 @@
+//! oRPC's batches: several calls in one request, and their replies in one response.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use axum::body::Body;
+use bytes::Bytes;
+use futures_util::future::{BoxFuture, join_all, ready};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use http::header::SET_COOKIE;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use netscript_core::client::IDEMPOTENCY_KEY;
+use netscript_core::wire::rpc::batch::{self, Item};
+use netscript_core::wire::{self, JSON, Payload, Protocol, StreamItem};
+
+use super::http::Service;
+use super::sse;
+use crate::Response;
+use crate::invoke::{Admitted, Call, Exchange, Invoker};
+use crate::routing::{Found, Route, Target, path};
+use crate::support::refusal::Refusal;
+
+const METHODS: [Method; 5] =
+    [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+
+type Outcome = http::Response<Bytes>;
+
+/// `mount` is the length of the prefix of the RPC mount that the batch is under.
+pub(super) async fn serve(
+    service: &Service,
+    mount: usize,
+    batch: &mut Call,
+    body: Body,
+) -> Response {
+    let invoker = &service.invoker;
+    let items = match read(invoker, batch, body).await {
+        Ok(items) => items,
+        Err(response) => return response,
+    };
+    let (credentials, mut keyed) = (Arc::new(batch.head.headers.clone()), HashSet::new());
+    let calls = items.into_iter().map(|Item { method, uri, headers: claimed, body }| {
+        let route = route_of(service, mount, batch, method, uri);
+        let (mut head, ()) = http::Request::new(()).into_parts();
+        (head.method, head.uri) = (route.method.clone(), route.uri.clone());
+        (head.version, head.extensions) = (batch.head.version, batch.head.extensions.clone());
+        head.headers = headers_of(&credentials, &claimed);
+        // One key for two calls of a procedure would make the second a replay of the first.
+        if credentials.contains_key(IDEMPOTENCY_KEY)
+            && !claimed.contains_key(IDEMPOTENCY_KEY)
+            && !keyed.insert(invoker.routes.procedure(&route).map(|it| it.name()))
+        {
+            head.headers.insert(IDEMPOTENCY_KEY, HeaderValue::from_static(""));
+        }
+        admit(invoker, invoker.call_in(batch, &credentials, head, route), body)
+    });
+    let admitted = join_all(calls.collect::<Vec<_>>()).await;
+
+    let outcomes = admitted.into_iter().enumerate().map(|(index, (mut exchange, admitted))| {
+        batch.exchange.absorb(&mut exchange);
+        run(admitted).map(move |mut outcome| {
+            exchange.decorate(&mut outcome);
+            (index, outcome)
+        })
+    });
+    let outcomes: Vec<_> = outcomes.collect();
+    match batch::is_buffered(&credentials) {
+        true => buffered(join_all(outcomes).await),
+        false => streaming(outcomes.into_iter().collect()),
+    }
+}
+
+/// Refuses a batch that has not been read. oRPC's client can read only a list of results, whatever
+/// the status, so this has one for each item that there could be.
+pub(super) fn refuse(invoker: &Invoker, refusal: &Refusal) -> Response {
+    let outcome = refusal.in_envelope();
+    let results =
+        (0..invoker.routes.max_batch.unwrap_or_default()).map(|at| batch::result(at, &outcome));
+    refusal.with_headers(wire::response(outcome.status(), JSON, list(results)))
+}
+
+async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Item>, Response> {
+    let body = invoker.read_bundle(batch, body).await;
+    let Call { head, route, .. } = &*batch;
+    let problem = match body {
+        Err(refusal) if refusal.is_of_the_caller() => return Err(refuse(invoker, &refusal)),
+        Err(refusal) => refusal.response(),
+        Ok(_) if !METHODS.contains(&route.method) => Refusal::wrong_method(&METHODS).rpc_response(),
+        Ok(body) => {
+            let body = (!route.has_input_in_url).then_some(&body);
+            let max_items = invoker.routes.max_batch.unwrap_or_default();
+            match batch::items(&head.uri, &head.headers, body, max_items) {
+                Ok(items) => return Ok(items),
+                Err(error) => Protocol::Rpc.failure(&error).map(Body::from),
+            }
+        }
+    };
+    // Clients send a batch to the path of its first call, with one more segment.
+    let mut uri = route.uri.clone();
+    path::set_path(&mut uri, route.uri.path().trim_end_matches("/__batch__"));
+    let mut named = Route::new(route.method.clone(), uri);
+    named.target =
+        invoker.routes.procedures.rpc(named.uri.path()).map_or(Target::Nothing, Target::Procedure);
+    let counted = invoker.count_unreadable(batch, named).await;
+    Err(counted.map_or_else(|refusal| refusal.response(), |()| problem))
+}
+
+fn route_of(
+    service: &Service,
+    mount: usize,
+    batch: &Call,
+    method: Option<Method>,
+    mut uri: Uri,
+) -> Route {
+    // The URL is the client's, and so still has the prefix that a host has stripped.
+    if let Some(rest) = path::below(service.base_path(&batch.head), uri.path()).map(str::to_owned) {
+        path::set_path(&mut uri, &rest);
+    }
+    let claimed = method.unwrap_or(batch.route.method.clone());
+    // An item's claim to be a `GET` must not get a write past a rule that goes by method.
+    let method = if METHODS.contains(&claimed) { &batch.route.method } else { &claimed };
+    let mut route = Route::new(method.clone(), uri);
+    route.has_input_in_url = [Method::GET, Method::HEAD].contains(&claimed);
+    let is_in_mount = |found: &Found| {
+        route.uri.path().get(..found.route_start) == batch.route.uri.path().get(..mount)
+    };
+    let found = service.invoker.routes.procedures.rpc(route.uri.path());
+    route.target = found.filter(is_in_mount).map_or(Target::Nothing, Target::Procedure);
+    route
+}
+
+/// The real request's headers win, but an item's own idempotency key is its own.
+fn headers_of(real: &HeaderMap, claimed: &HeaderMap) -> HeaderMap {
+    let mut headers = real.clone();
+    headers.remove(batch::HEADER);
+    if claimed.contains_key(IDEMPOTENCY_KEY) {
+        headers.remove(IDEMPOTENCY_KEY);
+    }
+    for (name, value) in claimed {
+        if name == IDEMPOTENCY_KEY || !(real.contains_key(name) || is_for_the_request_alone(name)) {
+            // It fails only with tens of thousands of headers, which nothing reads.
+            let _ = headers.try_append(name, value.clone());
+        }
+    }
+    headers
+}
+
+/// Credentials, what proxies vouch for, and what describes the real request's body.
+fn is_for_the_request_alone(name: &HeaderName) -> bool {
+    let names = [
+        "authorization",
+        "proxy-authorization",
+        "cookie",
+        "x-api-key",
+        "host",
+        "origin",
+        "forwarded",
+        "via",
+        "x-real-ip",
+        "x-client-ip",
+        "true-client-ip",
+        "cf-connecting-ip",
+    ];
+
+    names.contains(&name.as_str())
+        || ["x-forwarded-", "content-"].iter().any(|prefix| name.as_str().starts_with(prefix))
+}
+
+async fn admit(
+    invoker: &Arc<Invoker>,
+    mut call: Call,
+    body: Bytes,
+) -> (Exchange, Result<Admitted, Outcome>) {
+    let admitted = match call.route.target {
+        Target::Procedure(found) => invoker.invoke(found, &mut call, body.into()).await.map(Some),
+        _ => invoker.admit(&mut call).await.map(|()| None),
+    };
+    let admitted = admitted.map_err(|refusal| refusal.in_envelope());
+    let unmatched = || text(StatusCode::NOT_FOUND, "No procedure matched");
+    (call.exchange, admitted.and_then(|admitted| admitted.ok_or_else(unmatched)))
+}
+
+fn run(admitted: Result<Admitted, Outcome>) -> BoxFuture<'static, Outcome> {
+    let reply = match admitted {
+        Ok(admitted) => admitted.run(),
+        Err(refusal) => return ready(refusal).boxed(),
+    };
+    Box::pin(reply.map(|reply| match reply.into_parts() {
+        (head, Payload::Value(json)) => Outcome::from_parts(head, json),
+        _ => text(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "A batch cannot carry a file or an event stream",
+        ),
+    }))
+}
+
+fn text(status: StatusCode, message: &'static str) -> Outcome {
+    wire::response(status, http::HeaderValue::from_static("text/plain"), message.into())
+}
+
+fn buffered(outcomes: Vec<(usize, Outcome)>) -> Response {
+    let mut response = wire::response(StatusCode::MULTI_STATUS, JSON, Body::empty());
+    let results = outcomes.into_iter().map(|(index, mut outcome)| {
+        // In the JSON a cookie would not be set, and scripts could read it.
+        for cookie in outcome.headers().get_all(SET_COOKIE) {
+            response.headers_mut().append(SET_COOKIE, cookie.clone());
+        }
+        outcome.headers_mut().remove(SET_COOKIE);
+        batch::result(index, &outcome)
+    });
+    let list = list(results);
+    response.map(|_| list)
+}
+
+fn streaming<F>(outcomes: FuturesUnordered<F>) -> Response
+where
+    F: Future<Output = (usize, Outcome)> + Send + 'static,
+{
+    let results = outcomes.map(|(index, mut outcome)| {
+        if outcome.headers_mut().remove(SET_COOKIE).is_some() {
+            tracing::warn!("A cookie was not set: a streaming batch has already sent its headers");
+        }
+        Ok(StreamItem::Event(batch::result(index, &outcome).into()))
+    });
+    let (mut head, ()) = http::Response::new(()).into_parts();
+    head.status = StatusCode::MULTI_STATUS;
+    sse::response(head, Protocol::Rpc, results)
+}
+
+fn list(results: impl Iterator<Item = Vec<u8>>) -> Body {
+    [b"[", &results.collect::<Vec<_>>().join(&b',')[..], b"]"].concat().into()
+}

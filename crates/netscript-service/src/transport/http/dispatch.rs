@@ -1,0 +1,91 @@
+//! The end of the pipeline: the matched route.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use http::request::Parts;
+use netscript_core::wire::{Payload, Protocol};
+
+use super::docs::{Docs, nested_prefix};
+use super::take;
+use crate::invoke::{Call, Invoker};
+use crate::routing::{Found, Target};
+use crate::support::refusal::Refusal;
+use crate::transport::{batch, sse};
+use crate::{Request, Response};
+
+/// What every segment of a pipeline shares.
+pub(crate) struct Service {
+    pub(crate) name: String,
+    pub(crate) base_path: Option<String>,
+    pub(crate) docs: Docs,
+    pub(crate) invoker: Arc<Invoker>,
+}
+
+impl Service {
+    pub(super) async fn dispatch(&self, call: &mut Call, body: Body) -> Response {
+        // The rarer futures are boxed, so that their size does not weigh on a plain call.
+        let outcome = match call.route.target {
+            Target::Procedure(found) => self.serve_procedure(found, call, body).await,
+            Target::Batch(mount) => Ok(Box::pin(batch::serve(self, mount, call, body)).await),
+            _ => Box::pin(self.serve_other(call, body)).await,
+        };
+        outcome.unwrap_or_else(|refusal| self.refuse(call, &refusal))
+    }
+
+    pub(super) fn refuse(&self, call: &Call, refusal: &Refusal) -> Response {
+        let procedures = &self.invoker.routes.procedures;
+        match call.route.target {
+            Target::Batch(_) => batch::refuse(&self.invoker, refusal),
+            Target::Procedure(found) if found.protocol == Protocol::Rpc => refusal.rpc_response(),
+            Target::Nothing if procedures.rpc_mount_of(call.route.uri.path()).is_some() => {
+                refusal.rpc_response()
+            }
+            _ => refusal.response(),
+        }
+    }
+
+    async fn serve_procedure(
+        &self,
+        found: Found,
+        call: &mut Call,
+        body: Body,
+    ) -> Result<Response, Box<Refusal>> {
+        let admitted = self.invoker.invoke(found, call, body).await?;
+        Ok(match admitted.run().await.into_parts() {
+            (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
+                Response::from_parts(head, bytes.into())
+            }
+            (head, Payload::Stream(items)) => sse::response(head, found.protocol, items),
+        })
+    }
+
+    /// A raw route, the docs, or nothing.
+    async fn serve_other(&self, call: &mut Call, body: Body) -> Result<Response, Box<Refusal>> {
+        let Invoker { routes, body_limit, .. } = &*self.invoker;
+        self.invoker.admit(call).await?;
+        let Call { head, route, exchange, .. } = &mut *call;
+        exchange.expose(&mut head.extensions);
+        let handle = async |request: Request| match route.target {
+            Target::Raw(index) => {
+                if !route.is_get_or_head() {
+                    self.invoker.start_write(exchange)?;
+                }
+                Ok(routes.raw[index].call(request).await)
+            }
+            Target::Document => {
+                Ok(self.docs.respond(route.path(), self.base_path(&request.into_parts().0)))
+            }
+            _ => Err(match &routes.methods_at(route)[..] {
+                [] => Refusal::not_found(&self.name, route.path()),
+                allowed => Refusal::wrong_method(allowed),
+            }),
+        };
+        body_limit.around(Request::from_parts(take(head), body), handle).await
+    }
+
+    /// The prefix under which clients reach this service.
+    pub(in crate::transport) fn base_path<'a>(&'a self, head: &'a Parts) -> &'a str {
+        self.base_path.as_deref().or_else(|| nested_prefix(head)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,32 @@
+//! HTTP requests: the stages in call order, then dispatch.
+//!
+//! Built-in stages run as a plain list. Each of the application's tower layers cuts that list, so
+//! a pipeline is a chain of [`Segment`]s, and each segment matches the request afresh.
+
+mod body_limit_layer;
+pub(crate) mod cors;
+mod dispatch;
+pub(crate) mod docs;
+mod future;
+mod info;
+mod layer;
+mod segment;
+mod stage;
+
+pub use body_limit_layer::BodyLimitLayer;
+pub use cors::Cors;
+pub(crate) use dispatch::Service;
+pub use docs::{DocsOptions, Theme};
+pub use future::ResponseFuture;
+pub(crate) use info::Info;
+pub(crate) use layer::BoxLayer;
+pub use layer::{InnerService, Middleware};
+pub(crate) use segment::Segment;
+pub(crate) use stage::Stage;
+
+use http::request::Parts;
+
+/// Takes a request's head from behind a reference, for what needs to own it.
+fn take(head: &mut Parts) -> Parts {
+    std::mem::replace(head, http::Request::new(()).into_parts().0)
+}

@@ -1,0 +1,117 @@
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::Body;
+use http::header::{CONNECTION, CONTENT_LENGTH, ORIGIN};
+use http::{HeaderValue, Method, StatusCode};
+use http_body::Body as _;
+use tracing::Span;
+
+use super::layer::{Crossing, Layered};
+use super::{ResponseFuture, Service, Stage};
+use crate::invoke::{Call, Exchange, Write};
+use crate::observe::telemetry::{self, RequestTrace};
+use crate::support::refusal::Refusal;
+use crate::support::unwind::caught;
+use crate::{Request, Response};
+
+/// Built-in stages, and then a layer or, at the end, dispatch.
+pub(crate) struct Segment {
+    pub(crate) service: Arc<Service>,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) next: Option<Layered>,
+}
+
+impl Segment {
+    /// Takes a request from outside.
+    pub(crate) fn begin(
+        self: &Arc<Self>,
+        request: Request,
+        peer: Option<SocketAddr>,
+    ) -> ResponseFuture {
+        let Service { name, invoker, .. } = &*self.service;
+        let may_write = self.next.is_some() || request.method() != Method::GET;
+        let write = may_write.then(|| Write::new(&invoker.lifecycle));
+        let mut exchange = Exchange::new(request.headers(), peer, write.clone());
+        let (mut head, body) = request.into_parts();
+        let route = invoker.routes.find(&mut head);
+        let span = telemetry::request_span(exchange.request_id.as_str());
+        exchange.trace = RequestTrace::start(&span, name, &invoker.routes, &route, &head, peer);
+        let call = Call { head, credentials: None, route, exchange };
+        ResponseFuture::new(Box::pin(Arc::clone(self).run(call, body, None)), span, write)
+    }
+
+    /// Takes a request from the layer before.
+    pub(super) fn resume(
+        self: &Arc<Self>,
+        request: Request,
+        exchange: Exchange,
+        crossing: Arc<Crossing>,
+    ) -> ResponseFuture {
+        let (mut head, body) = request.into_parts();
+        let (route, write) = (self.service.invoker.routes.find(&mut head), exchange.write.clone());
+        let call = Call { head, credentials: None, route, exchange };
+        let running = Box::pin(Arc::clone(self).run(call, body, Some(crossing)));
+        ResponseFuture::new(running, Span::current(), write)
+    }
+
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an `async fn` keeps its arguments twice, and these are large"
+    )]
+    fn run(
+        self: Arc<Self>,
+        mut call: Call,
+        body: Body,
+        crossing: Option<Arc<Crossing>>,
+    ) -> impl Future<Output = Response> {
+        async move {
+            let (started, origin) = (Instant::now(), call.head.headers.get(ORIGIN).cloned());
+            let mut passed = 0;
+            let outcome = {
+                let inwards = pin!(async {
+                    for stage in &self.stages {
+                        if let Some(response) = stage.before(&self.service, &mut call).await {
+                            return Ok(response);
+                        }
+                        passed += 1;
+                    }
+                    match &self.next {
+                        Some(layer) => Box::pin(layer.call(&mut call, body)).await,
+                        None => Ok(self.service.dispatch(&mut call, body).await),
+                    }
+                });
+                caught(inwards).await
+            };
+            let mut response = outcome.unwrap_or_else(|cause| Refusal::internal(cause).response());
+            call.exchange.decorate(&mut response);
+            for stage in self.stages[..passed].iter().rev() {
+                stage.after(&call, started, origin.as_ref(), &mut response);
+            }
+            match crossing {
+                Some(crossing) => crossing.report(&call.exchange),
+                None => self.finish(&call, &mut response),
+            }
+            response
+        }
+    }
+
+    fn finish(&self, call: &Call, response: &mut Response) {
+        call.exchange.trace.end(response.status());
+        if call.route.method == Method::HEAD {
+            let length = std::mem::take(response.body_mut()).size_hint().exact();
+            if let Some(length) = length.filter(|length| *length > 0) {
+                response.headers_mut().insert(CONTENT_LENGTH, length.into());
+            }
+        }
+        // A client that is told sends its next request elsewhere, instead of racing the close.
+        // Told any sooner, it could connect again just as the port closes, and be reset.
+        if self.service.invoker.lifecycle.is_port_closed()
+            && response.status() != StatusCode::SWITCHING_PROTOCOLS
+        {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The built-in stages that run in call order.
+
+use std::time::Instant;
+
+use http::{HeaderValue, Method};
+
+use super::cors::CorsPolicy;
+use super::{Info, Service};
+use crate::invoke::{Call, RequestId};
+use crate::logging::LoggerOptions;
+use crate::{HealthOptions, Response};
+
+pub(crate) enum Stage {
+    Cors(CorsPolicy),
+    Log(LoggerOptions),
+    /// So many of the address quotas were added before the next stage, and count ahead of it.
+    Quotas(usize),
+    Health(HealthOptions),
+    Info(Info),
+}
+
+impl Stage {
+    /// The response, if the request ends here.
+    pub(super) async fn before(&self, service: &Service, call: &mut Call) -> Option<Response> {
+        let (invoker, Call { head, route, exchange, .. }) = (&service.invoker, &*call);
+        // The rarer futures are boxed, so that their size does not weigh on every other request.
+        match self {
+            Self::Cors(cors) => {
+                (route.method == Method::OPTIONS).then(|| cors.preflight(&head.headers))
+            }
+            Self::Log(logger) => {
+                logger.started(route, exchange.request_id.as_str());
+                None
+            }
+            Self::Quotas(until) => {
+                let refusal = Box::pin(invoker.count_early(call, *until)).await.err()?;
+                Some(service.refuse(call, &refusal))
+            }
+            Self::Health(health)
+                if route.is_get_or_head() && route.path().starts_with("/health") =>
+            {
+                Box::pin(health.answer(route.path(), invoker.lifecycle.is_stopping())).await
+            }
+            Self::Info(info) if route.is_get_or_head() && route.path() == "/" => {
+                Some(info.respond(&service.name, &invoker.routes, service.base_path(head)))
+            }
+            Self::Health(_) | Self::Info(_) => None,
+        }
+    }
+
+    /// Sees the response to a request that this stage let pass.
+    pub(super) fn after(
+        &self,
+        call: &Call,
+        started: Instant,
+        origin: Option<&HeaderValue>,
+        response: &mut Response,
+    ) {
+        match self {
+            Self::Cors(cors) => cors.decorate(origin, response.headers_mut()),
+            Self::Log(logger) => {
+                let (id, principal) =
+                    (&call.exchange.request_id, &call.exchange.admission.principal);
+                logger.completed(
+                    &call.route,
+                    id.as_str(),
+                    response.status(),
+                    started,
+                    principal.as_ref(),
+                );
+                response.headers_mut().insert(RequestId::HEADER, id.0.clone());
+            }
+            Self::Quotas(_) | Self::Health(_) | Self::Info(_) => {}
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The ways in. Each turns its bytes into calls for the invoker, and frames the replies.
+
+mod app;
+mod batch;
+pub(crate) mod http;
+mod memory;
+mod sse;
+
+pub use self::http::{
+    BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, Theme,
+};
+pub use app::ServiceApp;

@@ -10,11 +10,11 @@ use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::{Hmac, KeyInit, Mac};
+use netscript_core::codegen::diff::Document;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::Environment;
-use crate::diff::Document;
 use crate::secret;
 use crate::text::{self, BYTE_ORDER_MARK, printable, warn};
 
@@ -45,10 +45,12 @@ impl TokenOptions {
         services: impl Iterator<Item = Command>,
     ) -> Result<String> {
         let (mut scopes, mut roles) = (BTreeSet::new(), BTreeSet::new());
-        for document in services.filter_map(openapi) {
-            for access in document.access() {
-                scopes.extend(access.scopes.iter().cloned());
-                roles.extend(access.roles.iter().cloned());
+        for mut service in services {
+            if add_needs(&mut service, &mut scopes, &mut roles).is_none() {
+                let program = service.get_program().display();
+                warn(format_args!(
+                    "`{program} --openapi` gave no document; pass its scopes and roles with --scope and --role"
+                ));
             }
         }
         let or_all =
@@ -86,15 +88,19 @@ fn sign(claims: &Value, key: &str) -> Result<String> {
     Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature.finalize().into_bytes())))
 }
 
-fn openapi(mut service: Command) -> Option<Document> {
-    let document = printed_by(service.arg("--openapi")).and_then(|text| Document::parse(&text));
-    let complain = |_: &_| {
-        let program = service.get_program().display();
-        warn(format_args!(
-            "`{program} --openapi` gave no document; pass its scopes and roles with --scope and --role"
-        ));
-    };
-    document.inspect_err(complain).ok()
+/// Adds the scopes and roles that a service's document requires, if it prints one.
+fn add_needs(
+    service: &mut Command,
+    scopes: &mut BTreeSet<String>,
+    roles: &mut BTreeSet<String>,
+) -> Option<()> {
+    let text = printed_by(service.arg("--openapi")).ok()?;
+    let json = serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
+    for access in Document::read(&json).ok()?.access() {
+        scopes.extend(access.scopes.iter().cloned());
+        roles.extend(access.roles.iter().cloned());
+    }
+    Some(())
 }
 
 /// A program that has lost its `--openapi` serves instead, so the wait has an end.

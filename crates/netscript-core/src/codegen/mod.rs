@@ -1,5 +1,7 @@
-//! Documents that are written from a contract.
+//! Documents that are written from a contract, and the comparison of two of them.
 
+#[cfg(feature = "diff")]
+pub mod diff;
 mod openapi;
 mod typescript;
 

@@ -1,9 +1,8 @@
 //! Refuses a procedure whose types do not fit its route.
 
 use http::Method;
-use serde_json::Value;
 
-use super::{Described, Schemas};
+use super::{Described, JsonType, Schema, Schemas};
 use crate::ConfigError;
 
 const DETAILED_INPUT: [&str; 4] = ["params", "query", "headers", "body"];
@@ -24,7 +23,7 @@ impl Schemas<'_> {
                     return Some(problem);
                 }
                 holder = self.field(input, "params").map(|params| params.schema);
-            } else if info.method == Method::GET && !self.may_be(input, "object") {
+            } else if info.method == Method::GET && !self.may_be(input, &[JsonType::Object]) {
                 return Some("a query string has names, so a GET input must be a struct".into());
             }
             if info.method == Method::GET && self.has_files(input) {
@@ -51,8 +50,8 @@ impl Schemas<'_> {
         self.stray_field(output, "output", &DETAILED_OUTPUT)
     }
 
-    fn stray_field(&self, schema: &Value, side: &str, allowed: &[&str]) -> Option<String> {
-        let fits = self.may_be(schema, "object")
+    fn stray_field(&self, schema: &Schema<'_>, side: &str, allowed: &[&str]) -> Option<String> {
+        let fits = self.may_be(schema, &[JsonType::Object])
             && self.fields(schema).iter().all(|field| allowed.contains(&field.name));
         let allowed = allowed.join("`, `");
         (!fits)

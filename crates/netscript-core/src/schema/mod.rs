@@ -2,6 +2,7 @@
 
 mod checks;
 mod inspect;
+pub(crate) mod model;
 mod names;
 mod publish;
 pub(crate) mod shape;
@@ -11,7 +12,7 @@ use std::collections::HashSet;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-pub(crate) use inspect::{Field, items, native_type, types};
+pub(crate) use model::{Field, JsonType, Model, Schema, Side, Variant};
 pub(crate) use names::with_users;
 pub(crate) use shape::{ShapeId, Shapes};
 
@@ -21,28 +22,35 @@ use crate::{ConfigError, Contract, ProcedureInfo};
 /// What every `$ref` starts with.
 pub(crate) const REF_PREFIX: &str = "#/components/schemas/";
 
-/// The published schemas of a checked contract.
-pub(crate) struct Schemas<'c> {
-    pub(crate) procedures: Vec<Described<'c>>,
+/// The JSON Schemas of a contract.
+pub(crate) struct Published<'c> {
+    procedures: Vec<Described<'c, Value>>,
+    definitions: Map<String, Value>,
+}
+
+/// The published schemas of a checked contract, read into the model.
+pub(crate) struct Schemas<'s> {
+    pub(crate) procedures: Vec<Described<'s>>,
     /// The named types, which are OpenAPI's `components.schemas`.
-    pub(crate) definitions: Map<String, Value>,
-    file_holders: HashSet<String>,
+    pub(crate) definitions: &'s Map<String, Value>,
+    pub(crate) model: Model<'s>,
+    file_holders: HashSet<&'s str>,
 }
 
 /// One procedure with its schemas.
-pub(crate) struct Described<'c> {
-    pub(crate) info: &'c ProcedureInfo,
+pub(crate) struct Described<'s, S = Schema<'s>> {
+    pub(crate) info: &'s ProcedureInfo,
     pub(crate) route: RoutePath,
-    pub(crate) input: Option<Value>,
+    pub(crate) input: Option<S>,
     /// The output, or the data of each event of a stream.
-    pub(crate) output: Option<Value>,
+    pub(crate) output: Option<S>,
     /// The final value of a stream.
-    pub(crate) done: Option<Value>,
+    pub(crate) done: Option<S>,
     /// The data of each of `info.errors`.
-    pub(crate) error_data: Vec<Option<Value>>,
+    pub(crate) error_data: Vec<Option<S>>,
 }
 
-impl<'c> Schemas<'c> {
+impl<'c> Published<'c> {
     pub(crate) fn of(contract: &'c Contract) -> Result<Self, ConfigError> {
         let settings = SchemaSettings::draft2020_12()
             .with(|settings| settings.definitions_path = "/components/schemas".into());
@@ -88,9 +96,27 @@ impl<'c> Schemas<'c> {
             }
         }
 
-        let definitions = names.merge(inputs, outputs);
-        let file_holders = inspect::file_holders(&definitions);
-        let schemas = Self { procedures, definitions, file_holders };
+        Ok(Self { procedures, definitions: names.merge(inputs, outputs) })
+    }
+
+    /// Fails if a procedure's types do not fit its route.
+    pub(crate) fn read<'s>(&'s self) -> Result<Schemas<'s>, ConfigError> {
+        let read = |json: &'s Option<Value>| json.as_ref().map(Schema::read);
+        let procedures = self.procedures.iter().map(|procedure| Described {
+            info: procedure.info,
+            route: procedure.route.clone(),
+            input: read(&procedure.input),
+            output: read(&procedure.output),
+            done: read(&procedure.done),
+            error_data: procedure.error_data.iter().map(read).collect(),
+        });
+        let (procedures, definitions): (Vec<_>, _) = (procedures.collect(), &self.definitions);
+        let roots = procedures
+            .iter()
+            .flat_map(|it| [&it.input, &it.output, &it.done].into_iter().chain(&it.error_data));
+        let model = Model::of(roots.flatten(), |to| definitions.get(to.strip_prefix(REF_PREFIX)?));
+        let file_holders = inspect::file_holders(&model);
+        let schemas = Schemas { procedures, definitions, model, file_holders };
         schemas.procedures.iter().try_for_each(|procedure| schemas.check(procedure))?;
         Ok(schemas)
     }

@@ -105,7 +105,7 @@ pub(crate) fn with_users<'a>(
 }
 
 /// The name in a `$ref`, which schemars wrote as a JSON pointer in a URI fragment.
-pub(super) fn referenced(schema: &Map<String, Value>) -> Option<Cow<'static, str>> {
+fn referenced(schema: &Map<String, Value>) -> Option<Cow<'static, str>> {
     let pointer = schema.get("$ref")?.as_str()?.strip_prefix(REF_PREFIX)?;
     let token = percent_decode_str(pointer).decode_utf8_lossy();
     Some(token.replace("~1", "/").replace("~0", "~").into())

@@ -1,10 +1,12 @@
 //! Makes a derived schema say what really travels on the wire.
 
+use std::ops::RangeInclusive;
+
 use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value, json};
 
-use super::inspect::{integer_range, is_required};
+use super::model::items;
 use crate::value::{DIGITS, MAX_SAFE_INTEGER, PATCH_MARK};
 
 /// Calls `visit` on a schema and then on each schema inside it.
@@ -110,4 +112,22 @@ fn allow_digits_if_unsafe(schema: &mut Map<String, Value>) {
     };
     schema.insert("type".into(), types);
     schema.insert("pattern".into(), DIGITS.into());
+}
+
+fn is_required(object: &Map<String, Value>, name: &str) -> bool {
+    object.get("required").is_some_and(|names| items(names).iter().any(|known| known == name))
+}
+
+/// The values of the Rust integer type that schemars writes as this `format`.
+pub(super) fn integer_range(format: &str) -> Option<RangeInclusive<i128>> {
+    let (is_signed, bits) = match format.strip_prefix("uint") {
+        Some(bits) => (false, bits),
+        None => (true, format.strip_prefix("int")?),
+    };
+    let bits = if bits.is_empty() { usize::BITS } else { bits.parse().ok()? };
+    let spare = 128_u32.checked_sub(bits).filter(|spare| *spare < 128)?;
+    Some(match is_signed {
+        true => i128::MIN >> spare..=i128::MAX >> spare,
+        false => 0..=i128::try_from(u128::MAX >> spare).unwrap_or(i128::MAX),
+    })
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::contract::RoutePath;
-use crate::schema::{Schemas, ShapeId, Shapes};
+use crate::schema::{Published, ShapeId, Shapes};
 use crate::{ConfigError, Contract, ProcedureInfo};
 
 /// A checked procedure, with what it takes to read its input and write its output.
@@ -18,7 +18,8 @@ pub struct Format {
 impl Format {
     /// Checks a contract and compiles its validators.
     pub(crate) fn all_of(contract: &Contract) -> Result<Vec<Self>, ConfigError> {
-        let schemas = Schemas::of(contract)?;
+        let published = Published::of(contract)?;
+        let schemas = published.read()?;
         let (shapes, inputs) = Shapes::compile(&schemas)?;
         let shapes = Arc::new(shapes);
         let formats = schemas.procedures.iter().zip(inputs).map(|(described, input)| Self {

@@ -70,3 +70,22 @@ fn a_name_stays_on_its_line() {
     types! { struct Odd { #[serde(rename = "a\n\u{1b}b")] field: u8 } struct Empty {} }
     assert_eq!(output::<Odd, Empty>(), ["output.a\\n\\u{1b}b was removed"]);
 }
+
+#[test]
+fn references_and_unions_that_multiply_have_an_end() {
+    let combined = |keyword: &str, count| {
+        let mut document = chain(count, "string");
+        for n in 0..count {
+            let next = json!({ "$ref": format!("#/components/schemas/T{}", n + 1) });
+            document["components"]["schemas"][format!("T{n}")] = json!({ keyword: [next, next] });
+        }
+        document
+    };
+    for (document, message) in [
+        (combined("allOf", 50), "combine in too many ways"),
+        (combined("anyOf", 50), "over 10000 variants"),
+        (combined("allOf", 5000), "references nest more than 128 deep"),
+    ] {
+        run(&document, &document).fails_with(message);
+    }
+}

@@ -18,7 +18,10 @@ pub(super) fn responses(
 ) -> Vec<(String, Value)> {
     let mut by_status: BTreeMap<u16, Vec<_>> = BTreeMap::new();
     for (error, data) in procedure.info.errors.iter().zip(&procedure.error_data) {
-        by_status.entry(error.status).or_default().push((error, data.as_ref()));
+        by_status
+            .entry(error.status)
+            .or_default()
+            .push((error, data.as_ref().map(|data| data.json)));
     }
     let declared_statuses = by_status.into_iter().map(|(status, errors)| {
         let lines = errors.iter().map(|(error, _)| {

@@ -7,7 +7,7 @@ mod responses;
 
 use serde_json::{Map, Value, json};
 
-use crate::schema::{Described, Schemas};
+use crate::schema::{Described, Published, Schema, Schemas};
 use crate::{Access, Authentication, ConfigError, Contract};
 
 /// What an OpenAPI document says beyond the contract.
@@ -83,7 +83,8 @@ impl Default for OpenApiOptions {
 impl Contract {
     /// The OpenAPI 3.1 document. Fails if the contract has a mistake.
     pub fn openapi(&self, options: &OpenApiOptions) -> Result<Value, ConfigError> {
-        let schemas = Schemas::of(self)?;
+        let published = Published::of(self)?;
+        let schemas = published.read()?;
         let mut paths = json!({});
         for procedure in &schemas.procedures {
             let method = procedure.info.method.as_str().to_lowercase();
@@ -158,8 +159,8 @@ fn present(object: Value) -> Map<String, Value> {
 }
 
 /// The `content` of a request or a response.
-fn content(schemas: &Schemas<'_>, schema: &Value) -> Value {
+fn content(schemas: &Schemas<'_>, schema: &Schema<'_>) -> Value {
     let in_parts = || schemas.has_files(schema).then_some("multipart/form-data");
     let media_type = schemas.lone_file(schema).or_else(in_parts).unwrap_or("application/json");
-    json!({ media_type: { "schema": schema } })
+    json!({ media_type: { "schema": schema.json } })
 }

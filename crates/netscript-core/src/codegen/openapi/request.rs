@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::{content, present};
-use crate::schema::{Described, Field, Schemas};
+use crate::schema::{Described, Field, JsonType, Schema, Schemas, Variant};
 
 pub(super) fn describe(
     schemas: &Schemas<'_>,
@@ -20,40 +20,37 @@ pub(super) fn describe(
         let fields = |name| part(name).map(|part| schemas.fields(part.schema)).unwrap_or_default();
         (params, query, headers) = (fields("params"), fields("query"), fields("headers"));
         query_holder = part("query").map_or(input, |part| part.schema);
-        body = part("body").map(|body| (body.schema.clone(), body.required));
+        body = part("body").map(|body| (body.schema.json.clone(), body.required));
     } else {
         let others: Vec<_>;
         (params, others) =
             schemas.fields(input).into_iter().partition(|f| in_path.contains(&f.name));
         let takes_more = !others.is_empty() || schemas.is_open(input);
+        let scalars = [JsonType::String, JsonType::Integer, JsonType::Boolean];
         let is_required = others.iter().any(|field| field.required)
-            || ["string", "integer", "number", "boolean"]
-                .iter()
-                .any(|scalar| schemas.may_be(input, scalar) && !schemas.is_open(input));
+            || (schemas.may_be(input, &scalars) && !schemas.is_open(input));
         body = match in_path[..] {
-            [] => Some((input.clone(), is_required)),
+            [] => Some((input.json.clone(), is_required)),
             _ => takes_more.then(|| (without(schemas, input, &in_path, 0), is_required)),
         };
         (query, headers) = (if is_get { others } else { Vec::new() }, Vec::new());
     }
 
     let text = json!({ "type": "string" });
+    let text = Schema::read(&text);
     let path = in_path.iter().map(|&name| {
         let schema = params.iter().find(|field| field.name == name).map_or(&text, |f| f.schema);
         parameter(schemas, "path", &Field { name, schema, required: true })
     });
     let in_variants: Vec<_> =
-        schemas.variants(query_holder).iter().flat_map(|parts| Field::all_of(parts)).collect();
+        schemas.variants(query_holder).iter().flat_map(Variant::fields).collect();
     let query = query.iter().map(|field| {
-        parameter(
-            schemas,
-            "query",
-            &Field { schema: &in_any_variant(field.name, &in_variants), ..*field },
-        )
+        let json = in_any_variant(field.name, &in_variants);
+        parameter(schemas, "query", &Field { schema: &Schema::read(&json), ..*field })
     });
     let headers = headers.iter().map(|field| parameter(schemas, "header", field));
     let body = body.filter(|_| !is_get).map(
-        |(schema, required)| json!({ "required": required, "content": content(schemas, &schema) }),
+        |(json, required)| json!({ "required": required, "content": content(schemas, &Schema::read(&json)) }),
     );
     (path.chain(query).chain(headers).collect(), body)
 }
@@ -62,45 +59,49 @@ pub(super) fn describe(
 fn in_any_variant(name: &str, fields: &[Field<'_>]) -> Value {
     let mut forms = Vec::new();
     for field in fields.iter().filter(|field| field.name == name) {
-        forms.extend((!forms.contains(&field.schema)).then_some(field.schema));
+        forms.extend((!forms.contains(&field.schema.json)).then_some(field.schema.json));
     }
     if let [only] = forms[..] { only.clone() } else { json!({ "anyOf": forms }) }
 }
 
 fn parameter(schemas: &Schemas<'_>, place: &str, field: &Field<'_>) -> Value {
-    let is_container = |schema| ["object", "array"].iter().any(|kind| schemas.may_be(schema, kind));
+    let is_container = |schema| schemas.may_be(schema, &[JsonType::Object, JsonType::Array]);
     let variants = schemas.variants(field.schema);
-    let mut items = variants.iter().flatten().filter_map(|part| part.get("items"));
-    let is_deep =
-        place == "query" && (schemas.may_be(field.schema, "object") || items.any(is_container));
+    let mut items = variants.iter().flat_map(|variant| variant.each(|part| part.items.as_deref()));
+    let is_deep = place == "query"
+        && (schemas.may_be(field.schema, &[JsonType::Object]) || items.any(is_container));
     present(json!({
         "name": field.name,
         "in": place,
-        "description": field.schema.get("description"),
+        "description": field.schema.description,
         "required": field.required,
         "style": is_deep.then_some("deepObject"),
         "explode": is_deep.then_some(true),
-        "schema": field.schema,
+        "schema": field.schema.json,
     }))
     .into()
 }
 
 /// A copy of `schema`, with references opened, that lacks the properties `names`.
-fn without(schemas: &Schemas<'_>, schema: &Value, names: &[&str], depth: usize) -> Value {
+fn without(schemas: &Schemas<'_>, schema: &Schema<'_>, names: &[&str], depth: usize) -> Value {
     // The depth stops at an untagged enum that contains itself.
-    let Some(keywords) = schema.as_object().filter(|_| depth < 8) else { return schema.clone() };
+    let Some(keywords) = schema.json.as_object().filter(|_| depth < 8) else {
+        return schema.json.clone();
+    };
     let inner = |schema| without(schemas, schema, names, depth + 1);
     let mut copy = Map::new();
     for (keyword, value) in keywords {
         let value = match (keyword.as_str(), value) {
-            ("$ref", _) => match schemas.target(keywords).map(inner) {
+            ("$ref", _) => match schemas.model.target(schema).map(inner) {
                 Some(target) if keywords.len() == 1 => return target,
                 target => {
                     copy.insert("allOf".into(), json!([target]));
                     continue;
                 }
             },
-            ("allOf" | "anyOf" | "oneOf", Value::Array(parts)) => parts.iter().map(inner).collect(),
+            ("allOf", _) => schema.all_of.iter().map(inner).collect(),
+            ("anyOf", _) => schema.any_of.iter().flatten().map(inner).collect(),
+            ("oneOf", _) => schema.one_of.iter().flatten().map(inner).collect(),
             ("properties", Value::Object(properties)) => {
                 let kept = properties.iter().filter(|(name, _)| !names.contains(&name.as_str()));
                 kept.map(|(name, schema)| (name.clone(), schema.clone())).collect()

@@ -4,13 +4,15 @@ use http::StatusCode;
 use serde_json::{Map, Value, json};
 
 use super::{content, present};
-use crate::schema::{Described, Field, Schemas};
+use crate::schema::{Described, Field, Schema, Schemas};
 
 pub(super) fn successes(schemas: &Schemas<'_>, procedure: &Described<'_>) -> Map<String, Value> {
     let Described { info, output, done, .. } = procedure;
     let content = match output {
         Some(output) if info.detailed_output => return detailed(schemas, output, info.status),
-        Some(event) if info.is_stream() => Some(events(event, done.as_ref())),
+        Some(event) if info.is_stream() => {
+            Some(events(event.json, done.as_ref().map(|done| done.json)))
+        }
         output => output.as_ref().map(|output| content(schemas, output)),
     };
     Map::from_iter([response(info.status, None, content)])
@@ -40,15 +42,18 @@ fn events(data: &Value, done: Option<&Value>) -> Value {
     json!({ "text/event-stream": { "schema": { "oneOf": kinds } } })
 }
 
-fn detailed(schemas: &Schemas<'_>, output: &Value, usual_status: u16) -> Map<String, Value> {
+fn detailed(schemas: &Schemas<'_>, output: &Schema<'_>, usual_status: u16) -> Map<String, Value> {
     let mut responses = Map::new();
     for variant in schemas.variants(output) {
-        let fields = Field::all_of(&variant);
+        let fields = variant.fields();
         let field = |name| fields.iter().find(|field| field.name == name);
         let headers = field("headers").map(|headers| {
             let header = |field: Field<'_>| {
                 let required = field.required && headers.required;
-                (field.name.to_owned(), json!({ "required": required, "schema": field.schema }))
+                (
+                    field.name.to_owned(),
+                    json!({ "required": required, "schema": field.schema.json }),
+                )
             };
             schemas.fields(headers.schema).into_iter().map(header).collect::<Value>()
         });
@@ -63,9 +68,8 @@ fn detailed(schemas: &Schemas<'_>, output: &Value, usual_status: u16) -> Map<Str
     responses
 }
 
-fn constants(schemas: &Schemas<'_>, status: &Value) -> Vec<u16> {
-    let parts = schemas.variants(status).concat();
-    let listed = parts.iter().filter_map(|part| part["enum"].as_array()).flatten();
-    let values = listed.chain(parts.iter().map(|part| &part["const"]));
+fn constants(schemas: &Schemas<'_>, status: &Schema<'_>) -> Vec<u16> {
+    let variants = schemas.variants(status);
+    let values = variants.iter().flat_map(|variant| variant.constants().unwrap_or_default());
     values.filter_map(|value| value.as_u64()?.try_into().ok()).collect()
 }

@@ -38,7 +38,7 @@ impl<'s> Declarations<'s> {
         let differing = differing(&inputs, &outputs);
 
         let declaration = |name: &str, ty, direction| {
-            let doc = schemas.definitions.get(name).map(Doc::of).unwrap_or_default();
+            let doc = schemas.named(name).map(Doc::of).unwrap_or_default();
             Declaration { doc, ty, direction }
         };
         let (twins, inputs): (Types<'_>, Types<'_>) =
@@ -94,7 +94,7 @@ fn reachable<'s: 'r, 'r>(
     let mut queue: Vec<_> = roots.flat_map(Ty::names).collect();
     let mut types = Types::new();
     while let Some(name) = queue.pop() {
-        if let Some(schema) = schemas.definitions.get(name).filter(|_| !types.contains_key(name)) {
+        if let Some(schema) = schemas.named(name).filter(|_| !types.contains_key(name)) {
             let ty = Converter::new(schemas, direction).declaration(schema);
             queue.extend(ty.names());
             types.insert(name, ty);

@@ -9,7 +9,7 @@ mod ty;
 use declarations::Declarations;
 use procedures::Signature;
 
-use crate::schema::Schemas;
+use crate::schema::Published;
 use crate::{ConfigError, Contract};
 
 const HEADER: &str = "// Generated from a Rust contract by netscript-service. Do not edit.";
@@ -33,7 +33,8 @@ impl Contract {
     /// # Ok::<(), ConfigError>(())
     /// ```
     pub fn typescript(&self) -> Result<String, ConfigError> {
-        let schemas = Schemas::of(self)?;
+        let published = Published::of(self)?;
+        let schemas = published.read()?;
         let signatures: Vec<_> =
             schemas.procedures.iter().map(|procedure| Signature::of(&schemas, procedure)).collect();
         let declarations = Declarations::used_by(&schemas, &signatures);

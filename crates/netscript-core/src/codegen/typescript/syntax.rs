@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::schema::Schema;
+
 /// How long a list may be before it gets a line for each entry.
 pub(super) const LINE_WIDTH: usize = 80;
 
@@ -76,11 +78,11 @@ pub(super) struct Doc {
 }
 
 impl Doc {
-    pub(super) fn of(schema: &Value) -> Self {
+    pub(super) fn of(schema: &Schema<'_>) -> Self {
         Self::default()
-            .paragraph(schema["title"].as_str())
-            .paragraph(schema["description"].as_str())
-            .deprecated(schema["deprecated"] == true)
+            .paragraph(schema.title)
+            .paragraph(schema.description)
+            .deprecated(schema.is_deprecated)
     }
 
     pub(super) fn paragraph(mut self, text: Option<&str>) -> Self {

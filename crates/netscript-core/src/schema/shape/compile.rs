@@ -1,44 +1,22 @@
-//! From JSON Schema to shapes: resolves references, intersections and unions.
+//! From the model to shapes: one for each type of each variant, and a union where there are several.
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use indexmap::IndexSet;
 
+use super::kinds::types_of;
 use super::{Kind, RuleCache, Shape, ShapeId, Shapes, Union, untyped_shapes};
 use crate::ConfigError;
-use crate::schema::Schemas;
-use crate::schema::inspect::items;
-
-const UNIONS: [&str; 2] = ["oneOf", "anyOf"];
-
-/// Keywords that constrain nothing once references are followed.
-const INERT: [&str; 10] = [
-    "$ref",
-    "allOf",
-    "title",
-    "description",
-    "default",
-    "examples",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "$comment",
-];
-
-/// One of the schemas that all apply to a value.
-#[derive(Clone, Copy)]
-struct Facet<'s> {
-    schema: &'s Value,
-    /// How many of [`UNIONS`] have had a branch chosen.
-    settled: usize,
-}
+use crate::schema::model::Fault;
+use crate::schema::{JsonType, Schema, Schemas, Variant};
 
 pub(super) struct Compiler<'s> {
     pub(super) schemas: &'s Schemas<'s>,
     pub(super) rules: RuleCache,
     shapes: Vec<Shape>,
-    /// By the addresses of the facets, which is what ends the recursion of a recursive type.
-    known: HashMap<Vec<(*const Value, usize)>, ShapeId>,
+    /// A shape is entered in one of these before it is built, which ends a recursive type.
+    unions: HashMap<Vec<&'s Schema<'s>>, ShapeId>,
+    forms: HashMap<(Variant<'s>, Option<JsonType>), ShapeId>,
 }
 
 impl Shapes {
@@ -50,10 +28,11 @@ impl Shapes {
             schemas,
             rules: HashMap::new(),
             shapes: untyped_shapes(),
-            known: HashMap::new(),
+            unions: HashMap::new(),
+            forms: HashMap::new(),
         };
         let inputs = schemas.procedures.iter().map(|procedure| {
-            let input = procedure.input.as_ref().map(|input| compiler.all_of([input]));
+            let input = procedure.input.as_ref().map(|input| compiler.all_of(vec![input]));
             input.transpose().map_err(|problem| procedure.info.mistake(problem))
         });
         let inputs = inputs.collect::<Result<_, _>>()?;
@@ -65,88 +44,48 @@ impl Shapes {
 
 impl<'s> Compiler<'s> {
     /// The shape of a value that fits all of `schemas`.
-    pub(super) fn all_of(
-        &mut self,
-        schemas: impl IntoIterator<Item = &'s Value>,
-    ) -> Result<ShapeId, String> {
-        let mut facets = Vec::new();
-        for schema in schemas {
-            self.gather(schema, &mut facets, &mut Vec::new())?;
+    pub(super) fn all_of(&mut self, mut schemas: Vec<&'s Schema<'s>>) -> Result<ShapeId, String> {
+        let model = &self.schemas.model;
+        // So a large enum is expanded once, and not for each field that names it.
+        for schema in schemas.iter_mut().filter(|it| !it.constrains && it.combined().count() == 0) {
+            *schema = model.target(schema).unwrap_or(schema);
         }
-        self.shape_of(facets)
-    }
-
-    pub(super) fn add(&mut self, shape: Shape) -> ShapeId {
-        self.shapes.push(shape);
-        ShapeId(self.shapes.len() - 1)
-    }
-
-    fn gather(
-        &self,
-        schema: &'s Value,
-        facets: &mut Vec<Facet<'s>>,
-        parents: &mut Vec<*const Value>,
-    ) -> Result<(), String> {
-        let address = std::ptr::from_ref(schema);
-        if parents.contains(&address) || facets.iter().any(|f| std::ptr::eq(f.schema, schema)) {
-            return Ok(());
-        }
-        let constrains = |keywords: &serde_json::Map<String, Value>| {
-            keywords.keys().any(|keyword| !INERT.contains(&keyword.as_str()))
-        };
-        if schema == false || schema.as_object().is_some_and(constrains) {
-            facets.push(Facet { schema, settled: 0 });
-        }
-        parents.push(address);
-        if let Some(reference) = schema.get("$ref") {
-            let target = schema.as_object().and_then(|schema| self.schemas.target(schema));
-            let target = target.ok_or_else(|| format!("the $ref {reference} names no type"))?;
-            self.gather(target, facets, parents)?;
-        }
-        items(&schema["allOf"]).iter().try_for_each(|part| self.gather(part, facets, parents))
-    }
-
-    fn shape_of(&mut self, facets: Vec<Facet<'s>>) -> Result<ShapeId, String> {
-        let key = facets.iter().map(|f| (std::ptr::from_ref(f.schema), f.settled)).collect();
-        if let Some(id) = self.known.get(&key) {
+        if let Some(id) = self.unions.get(&schemas) {
             return Ok(*id);
         }
-        let id = self.add(Kind::Never.into());
-        self.known.insert(key, id);
-        self.shapes[id.0] = match open_union(&facets) {
-            Some((at, union)) => self.distribute(facets, at, union)?,
-            None => self.plain(&facets.iter().map(|facet| facet.schema).collect::<Vec<_>>())?,
-        };
+        let expansion = model.expand(&schemas);
+        if let Some(Fault::Dangling(reference)) = expansion.fault {
+            return Err(format!("the $ref {reference} names no type"));
+        }
+        let (mut forms, mut is_exclusive) = (IndexSet::new(), !expansion.may_overlap);
+        for variant in &expansion.variants {
+            let types = types_of(variant);
+            is_exclusive &= types.iter().filter(|it| **it != Some(JsonType::Null)).count() <= 1;
+            forms.extend(types.into_iter().map(|json_type| (variant.clone(), json_type)));
+        }
+        if forms.len() == 1 && !expansion.has_union {
+            return self.form(forms[0].clone());
+        }
+        let id = self.reserve();
+        self.unions.insert(schemas, id);
+        let variants = forms.into_iter().map(|form| self.form(form)).collect::<Result<_, _>>()?;
+        self.shapes[id.0] = Kind::Union(Union { variants, is_exclusive }).into();
         Ok(id)
     }
 
-    /// Gives each branch of a union the other facets, such as the fields beside a flattened enum.
-    fn distribute(
-        &mut self,
-        mut facets: Vec<Facet<'s>>,
-        at: usize,
-        union: usize,
-    ) -> Result<Shape, String> {
-        let schema = facets[at].schema;
-        facets[at].settled = union + 1;
-        let is_spent = |keyword: &String| INERT.contains(&&**keyword) || keyword == UNIONS[union];
-        if schema.as_object().is_some_and(|keywords| keywords.keys().all(is_spent)) {
-            facets.remove(at);
+    fn form(&mut self, form: (Variant<'s>, Option<JsonType>)) -> Result<ShapeId, String> {
+        if let Some(id) = self.forms.get(&form) {
+            return Ok(*id);
         }
-        let variants = items(&schema[UNIONS[union]]).iter().map(|branch| {
-            let mut facets = facets.clone();
-            self.gather(branch, &mut facets, &mut Vec::new())?;
-            self.shape_of(facets)
-        });
-        let variants = variants.collect::<Result<_, _>>()?;
-        Ok(Kind::Union(Union { variants, is_exclusive: UNIONS[union] == "oneOf" }).into())
+        let id = self.reserve();
+        self.forms.insert(form.clone(), id);
+        let kind = self.kind(&form.0, form.1)?;
+        self.shapes[id.0] = Shape { rules: self.rules_beyond(&kind, &form.0)?, kind };
+        Ok(id)
     }
-}
 
-/// The first union that has had no branch chosen: its facet, and its place in [`UNIONS`].
-fn open_union(facets: &[Facet<'_>]) -> Option<(usize, usize)> {
-    facets.iter().enumerate().find_map(|(at, facet)| {
-        let mut open = facet.settled..UNIONS.len();
-        Some((at, open.find(|union| facet.schema.get(UNIONS[*union]).is_some())?))
-    })
+    fn reserve(&mut self) -> ShapeId {
+        self.shapes.push(Kind::Never.into());
+        ShapeId(self.shapes.len() - 1)
+    }
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::Kind;
 use super::compile::Compiler;
+use crate::schema::Variant;
 
 /// Keywords that are checked together, for a value of any type.
 const GENERAL: &[&[&str]] = &[&["not"], &["if", "then", "else"]];
@@ -32,13 +33,15 @@ impl Rule {
 }
 
 impl Compiler<'_> {
-    /// The rules for what `facets` say and `kind` does not.
+    /// The rules for what `variant` says and `kind` does not.
     pub(super) fn rules_beyond(
         &mut self,
         kind: &Kind,
-        facets: &[&Value],
+        variant: &Variant<'_>,
     ) -> Result<Vec<Rule>, String> {
+        let parts = variant.0.iter().map(|part| part.json);
         let particular: &[&[&str]] = match kind {
+            Kind::Any => return parts.map(|part| self.rule(part.clone())).collect(),
             Kind::Text(_) => &[&["pattern"], &["format"]],
             Kind::Bool => &[&["enum", "const"]],
             Kind::Integer(_) | Kind::Number(_) => &[&["enum", "const"], &["multipleOf"]],
@@ -54,10 +57,10 @@ impl Compiler<'_> {
             _ => &[],
         };
         let mut rules = Vec::new();
-        for facet in facets {
+        for part in parts {
             for keywords in particular.iter().chain(GENERAL) {
                 let stated =
-                    keywords.iter().filter_map(|&k| Some((k.into(), facet.get(k)?.clone())));
+                    keywords.iter().filter_map(|&k| Some((k.into(), part.get(k)?.clone())));
                 let stated: Map<_, _> = stated.collect();
                 if !stated.is_empty() {
                     rules.push(self.rule(stated.into())?);
@@ -65,11 +68,6 @@ impl Compiler<'_> {
             }
         }
         Ok(rules)
-    }
-
-    /// The rules for a value whose schemas name no type.
-    pub(super) fn whole_rules(&mut self, facets: &[&Value]) -> Result<Vec<Rule>, String> {
-        facets.iter().map(|&facet| self.rule(facet.clone())).collect()
     }
 
     pub(super) fn key_pattern(&mut self, pattern: &str) -> Result<Rule, String> {

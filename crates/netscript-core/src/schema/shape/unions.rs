@@ -7,7 +7,7 @@ use super::{Kind, Shape, ShapeId, Shapes, Tagged, Text, Union};
 impl Shapes {
     pub(super) fn simplify_unions(&mut self) {
         let unions = self.0.iter().enumerate().filter_map(|(at, shape)| match &shape.kind {
-            Kind::Union(_) => Some((at, self.flattened(ShapeId(at)))),
+            Kind::Union(union) => Some((at, self.without_null(union))),
             _ => None,
         });
         let unions: Vec<_> = unions.collect();
@@ -24,27 +24,11 @@ impl Shapes {
         }
     }
 
-    /// The variants of a union and of the unions in it, and whether `null` is among them.
-    fn flattened(&self, id: ShapeId) -> (Union, bool) {
-        let mut union = Union { variants: Vec::new(), is_exclusive: true };
-        let (mut stack, mut seen, mut is_nullable) = (vec![id], Vec::new(), false);
-        while let Some(id) = stack.pop() {
-            if seen.contains(&id) {
-                continue;
-            }
-            seen.push(id);
-            match &self[id].kind {
-                Kind::Union(inner) => {
-                    let real =
-                        inner.variants.iter().filter(|v| !matches!(self[**v].kind, Kind::Null));
-                    union.is_exclusive &= inner.is_exclusive || real.count() <= 1;
-                    stack.extend(inner.variants.iter().rev());
-                }
-                Kind::Null => is_nullable = true,
-                _ => union.variants.push(id),
-            }
-        }
-        (union, is_nullable)
+    /// The other variants of a union, and whether `null` was among them.
+    fn without_null(&self, union: &Union) -> (Union, bool) {
+        let (nulls, variants): (Vec<_>, _) =
+            union.variants.iter().partition(|id| matches!(self[**id].kind, Kind::Null));
+        (Union { variants, ..*union }, !nulls.is_empty())
     }
 
     fn simplest(&mut self, union: Union, is_nullable: bool) -> Kind {

@@ -1,27 +1,20 @@
 //! Compares two versions of a procedure.
 
-use std::sync::LazyLock;
-
-use anyhow::Result;
-use serde_json::{Value, json};
-
-use super::document::{Document, Operation, Success};
+use super::document::{Operation, Success, as_object};
 use super::schema::{self, Direction};
-use super::{Finding, Harm};
-
-/// Stands in for a body that a request does not have.
-static NO_FIELDS: LazyLock<Value> = LazyLock::new(|| json!({ "type": "object" }));
+use super::{Finding, Harm, Result};
+use crate::schema::{Model, Schema};
 
 struct Breaks<'a> {
-    documents: (&'a Document, &'a Document),
+    models: (&'a Model<'a>, &'a Model<'a>),
     found: Vec<String>,
 }
 
 pub(super) fn compare(
-    (old_document, old): (&Document, &Operation),
-    (new_document, new): (&Document, &Operation),
+    (old_model, old): (&Model<'_>, &Operation<'_>),
+    (new_model, new): (&Model<'_>, &Operation<'_>),
 ) -> Result<Vec<Finding>> {
-    let mut breaks = Breaks { documents: (old_document, new_document), found: Vec::new() };
+    let mut breaks = Breaks { models: (old_model, new_model), found: Vec::new() };
     if old.route != new.route {
         breaks.found.push(format!("the route `{}` is now `{}`", old.route, new.route));
     }
@@ -37,15 +30,15 @@ impl Breaks<'_> {
         &mut self,
         direction: Direction,
         place: &str,
-        old: &Value,
-        new: &Value,
+        old: &Schema<'_>,
+        new: &Schema<'_>,
     ) -> Result<()> {
-        let misfits = schema::compare(direction, (self.documents.0, old), (self.documents.1, new))?;
+        let misfits = schema::compare(direction, (self.models.0, old), (self.models.1, new))?;
         self.found.extend(misfits.iter().map(|misfit| misfit.describe(place)));
         Ok(())
     }
 
-    fn in_request(&mut self, old: &Operation, new: &Operation) -> Result<()> {
+    fn in_request(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
         self.in_schema(Direction::Input, "input", &old.parameters, &new.parameters)?;
         self.in_schema(Direction::Input, "request headers", &old.headers, &new.headers)?;
 
@@ -57,11 +50,11 @@ impl Breaks<'_> {
                 is_newly_needed.then_some("input is now required")
             }
             (Some(before), None) => {
-                self.in_fields(before, &NO_FIELDS)?;
+                self.in_fields(before, &as_object([]))?;
                 Some("input was removed")
             }
             (None, Some(after)) if is_newly_needed => {
-                self.in_fields(&NO_FIELDS, after)?;
+                self.in_fields(&as_object([]), after)?;
                 Some("input is now required")
             }
             (None, _) => None,
@@ -72,18 +65,18 @@ impl Breaks<'_> {
     }
 
     /// The fields of a body that has come or gone.
-    fn in_fields(&mut self, old: &Value, new: &Value) -> Result<()> {
+    fn in_fields(&mut self, old: &Schema<'_>, new: &Schema<'_>) -> Result<()> {
         let misfits =
-            schema::compare(Direction::Input, (self.documents.0, old), (self.documents.1, new))?;
+            schema::compare(Direction::Input, (self.models.0, old), (self.models.1, new))?;
         let of_fields = misfits.iter().filter(|misfit| misfit.is_in_a_field());
         self.found.extend(of_fields.map(|misfit| misfit.describe("input")));
         Ok(())
     }
 
-    fn in_successes(&mut self, old: &Operation, new: &Operation) -> Result<()> {
+    fn in_successes(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
         for (status, after) in &new.successes {
             let before = old.successes.get(status).or_else(|| {
-                let known = Vec::from_iter(old.successes.keys().map(String::as_str)).join(" or ");
+                let known = Vec::from_iter(old.successes.keys().copied()).join(" or ");
                 self.found
                     .push(format!("the status of success was {known}, and can now be {status}"));
                 // With one response on each side, it is still clear what to compare.
@@ -97,7 +90,7 @@ impl Breaks<'_> {
         Ok(())
     }
 
-    fn in_success(&mut self, old: &Success, new: &Success) -> Result<()> {
+    fn in_success(&mut self, old: &Success<'_>, new: &Success<'_>) -> Result<()> {
         self.in_schema(Direction::Output, "response headers", &old.headers, &new.headers)?;
         match (&old.body, &new.body) {
             (None, _) => {}
@@ -112,7 +105,7 @@ impl Breaks<'_> {
         Ok(())
     }
 
-    fn in_errors(&mut self, old: &Operation, new: &Operation) -> Result<()> {
+    fn in_errors(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
         for (code, before) in &old.errors {
             let Some(after) = new.errors.get(code) else {
                 self.found.push(format!("error {code} was removed"));

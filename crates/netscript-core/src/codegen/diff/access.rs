@@ -4,18 +4,23 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Finding;
 use super::Harm::{BreaksCallers, WeakensAccess};
-use super::{Finding, entries, items};
+use crate::schema::model::{entries, items};
 
-pub(crate) struct Access {
+/// What a procedure asks of its callers.
+#[derive(Debug)]
+pub struct Access {
     credential: Credential,
     is_internal: bool,
-    pub(crate) scopes: BTreeSet<String>,
-    pub(crate) roles: BTreeSet<String>,
+    /// The scopes that it names.
+    pub scopes: BTreeSet<String>,
+    /// The roles that it names.
+    pub roles: BTreeSet<String>,
 }
 
 /// In order of strictness. Where the contract is silent, the service's own guards decide.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum Credential {
     NotNeeded,
     Undeclared,

@@ -10,11 +10,9 @@ mod unions;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
-use serde_json::Value;
-
-use super::Document;
-use form::{Form, Kind};
+use super::Result;
+use crate::schema::{JsonType, Model, Schema, Variant};
+use form::Form;
 
 /// Bounds the stack. Each level is a field or an item.
 const MAX_DEPTH: usize = 128;
@@ -57,8 +55,8 @@ impl Misfit {
 
 pub(super) fn compare(
     direction: Direction,
-    old: (&Document, &Value),
-    new: (&Document, &Value),
+    old: (&Model<'_>, &Schema<'_>),
+    new: (&Model<'_>, &Schema<'_>),
 ) -> Result<Vec<Misfit>> {
     let (sent, accepted) = direction.pick((old, new), (new, old));
     let mut comparison = Comparison {
@@ -78,28 +76,33 @@ impl Direction {
     }
 }
 
-/// A form that is sent and one that is accepted, by the addresses of their parts.
-type Pair = (Kind, [Vec<*const Value>; 2]);
+/// A form that is sent and one that is accepted.
+type Pair<'a> = (JsonType, [Variant<'a>; 2]);
 
 struct Comparison<'a> {
     direction: Direction,
-    sender: &'a Document,
-    receiver: &'a Document,
+    sender: &'a Model<'a>,
+    receiver: &'a Model<'a>,
     /// The pairs that are being compared, or that fit if those do. This ends recursive types.
-    assumed: Vec<Pair>,
-    failed: HashMap<Pair, Vec<Misfit>>,
+    assumed: Vec<Pair<'a>>,
+    failed: HashMap<Pair<'a>, Vec<Misfit>>,
     depth: usize,
 }
 
 impl<'a> Comparison<'a> {
     /// Each side is a list of schemas that all apply. An empty one allows anything.
-    fn schemas(&mut self, sent: &[&'a Value], accepted: &[&'a Value]) -> Result<Vec<Misfit>> {
+    fn schemas(
+        &mut self,
+        sent: &[&'a Schema<'a>],
+        accepted: &[&'a Schema<'a>],
+    ) -> Result<Vec<Misfit>> {
         let sent = Form::all_of(self.sender, sent)?;
         let accepted = Form::all_of(self.receiver, accepted)?;
-        if Form::allow_anything(&accepted) {
+        let is_anything = |form: &Form<'_>| form.variant.0.is_empty();
+        if accepted.iter().any(is_anything) {
             return Ok(Vec::new());
         }
-        if Form::allow_anything(&sent) {
+        if sent.iter().any(is_anything) {
             let problem =
                 self.direction.pick("no longer accepts any value", "can now be any value");
             return Ok(vec![Misfit::new(problem)]);
@@ -111,8 +114,8 @@ impl<'a> Comparison<'a> {
     fn below(
         &mut self,
         step: &str,
-        sent: &[&'a Value],
-        accepted: &[&'a Value],
+        sent: &[&'a Schema<'a>],
+        accepted: &[&'a Schema<'a>],
     ) -> Result<Vec<Misfit>> {
         Ok(self.schemas(sent, accepted)?.into_iter().map(|misfit| misfit.under(step)).collect())
     }
@@ -120,23 +123,25 @@ impl<'a> Comparison<'a> {
     /// Compares two forms of one kind.
     fn forms(&mut self, sent: &Form<'a>, accepted: &Form<'a>) -> Result<Vec<Misfit>> {
         let mut misfits = limits::compare(self.direction, sent, accepted);
-        if !matches!(sent.kind, Kind::Array | Kind::Object) {
+        if !matches!(sent.kind, JsonType::Array | JsonType::Object) {
             return Ok(misfits);
         }
-        let pair = (sent.kind, [sent.identity(), accepted.identity()]);
+        let pair = (sent.kind, [sent.variant.clone(), accepted.variant.clone()]);
         if let Some(known) = self.failed.get(&pair) {
             return Ok(known.clone());
         }
         if self.assumed.contains(&pair) {
             return Ok(misfits);
         }
-        ensure!(self.depth < MAX_DEPTH, "its types nest more than {MAX_DEPTH} deep");
+        if self.depth >= MAX_DEPTH {
+            return Err(format!("its types nest more than {MAX_DEPTH} deep"));
+        }
         let earlier = self.assumed.len();
         self.assumed.push(pair.clone());
         self.depth += 1;
         misfits.extend(match sent.kind {
-            Kind::Array => self.arrays(sent, accepted)?,
-            _ => self.objects(sent, accepted)?,
+            JsonType::Array => self.arrays(&sent.variant, &accepted.variant)?,
+            _ => self.objects(&sent.variant, &accepted.variant)?,
         });
         self.depth -= 1;
         if !misfits.is_empty() {

@@ -1,11 +1,10 @@
 //! Finds, for each form that is sent, the one that accepts it.
 
-use anyhow::Result;
 use serde_json::Value;
 
-use super::form::{Form, Kind};
-use super::{Comparison, Misfit};
-use crate::diff::Document;
+use super::form::Form;
+use super::{Comparison, Misfit, Result};
+use crate::schema::{JsonType, Model};
 
 /// What tells a variant of an enum from the others.
 #[derive(PartialEq)]
@@ -17,18 +16,18 @@ enum Tag<'a> {
 }
 
 impl<'a> Tag<'a> {
-    fn of(document: &'a Document, form: &Form<'a>) -> Result<Vec<Self>> {
-        let required = if form.kind == Kind::Object { form.required() } else { Vec::new() };
+    fn of(model: &'a Model<'a>, Form { kind, variant, .. }: &Form<'a>) -> Result<Vec<Self>> {
+        let required = if *kind == JsonType::Object { variant.required() } else { Vec::new() };
         let mut tags = Vec::new();
         for name in &required {
-            let forms = Form::all_of(document, &form.schemas("properties", name))?;
+            let forms = Form::all_of(model, &variant.property(name))?;
             if let [Form { constant: Some(value), .. }] = forms[..] {
                 tags.push(Self::Field(name, value));
             }
         }
         if let [only] = required[..]
-            && form.keys("properties") == [only]
-            && form.is_closed()
+            && variant.names().into_iter().eq([only])
+            && variant.is_closed()
         {
             tags.push(Self::Key(only));
         }
@@ -84,10 +83,10 @@ impl<'a> Comparison<'a> {
                     misfits.extend(found.into_iter().map(|misfit| misfit.under(&step)));
                 }
                 None => refused.push(match (form.constant, tags.first()) {
-                    _ if of_its_kind.is_empty() => form.kind.describe().to_owned(),
+                    _ if of_its_kind.is_empty() => form.describe().to_owned(),
                     (Some(constant), _) => constant.to_string(),
                     (None, Some(tag)) => format!("the variant `{}`", tag.name()),
-                    (None, None) => format!("{} outside a fixed list", form.kind.describe()),
+                    (None, None) => format!("{} outside a fixed list", form.describe()),
                 }),
             }
         }

@@ -1,0 +1,160 @@
+//! Follows references and opens unions.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{JsonType, Schema, Variant};
+
+const MAX_DEPTH: usize = 128;
+
+/// Unions that are flattened into one struct multiply.
+const MAX_VARIANTS: usize = 10_000;
+
+/// A few schemas that each refer twice to the next can be opened in very many ways.
+const MAX_STEPS: usize = 2_000_000;
+
+/// The schemas that the references of one document lead to.
+pub(crate) struct Model<'j> {
+    pub(crate) targets: HashMap<&'j str, Schema<'j>>,
+    /// Whether an expansion stops at the limits above, as it must in a document from elsewhere.
+    pub(crate) is_bounded: bool,
+}
+
+/// The ways through the unions of some schemas that all apply.
+#[derive(Default)]
+pub(crate) struct Expansion<'s> {
+    pub(crate) variants: Vec<Variant<'s>>,
+    pub(crate) has_union: bool,
+    /// Whether a value may fit several variants, by an `anyOf` that offers more than `null`.
+    pub(crate) may_overlap: bool,
+    /// Why the variants are not the whole truth.
+    pub(crate) fault: Option<Fault<'s>>,
+    parents: Vec<&'s Schema<'s>>,
+    steps: usize,
+}
+
+pub(crate) enum Fault<'s> {
+    Dangling(&'s Value),
+    TooDeep,
+    TooWide,
+    TooLong,
+}
+
+impl<'j> Model<'j> {
+    /// Reads all that `roots` refer to, at any remove.
+    pub(crate) fn of<'r>(
+        roots: impl Iterator<Item = &'r Schema<'j>>,
+        resolve: impl Fn(&str) -> Option<&'j Value>,
+    ) -> Self
+    where
+        'j: 'r,
+    {
+        let mut queue: Vec<_> = roots.flat_map(Schema::references).collect();
+        let mut targets = HashMap::new();
+        while let Some(reference) = queue.pop() {
+            if !targets.contains_key(reference)
+                && let Some(target) = resolve(reference).map(Schema::read)
+            {
+                queue.extend(target.references());
+                targets.insert(reference, target);
+            }
+        }
+        Self { targets, is_bounded: false }
+    }
+
+    pub(crate) fn target(&self, schema: &Schema<'_>) -> Option<&Schema<'j>> {
+        self.targets.get(schema.reference?.as_str()?)
+    }
+
+    pub(crate) fn expand<'s>(&'s self, schemas: &[&'s Schema<'s>]) -> Expansion<'s> {
+        let mut expansion = Expansion::default();
+        let mut variants = vec![Variant(Vec::new())];
+        for schema in schemas {
+            let more = expansion.open(self, schema);
+            variants = expansion.product(self, &variants, &more);
+        }
+        Expansion { variants, ..expansion }
+    }
+}
+
+impl<'s> Expansion<'s> {
+    fn open(&mut self, model: &'s Model<'s>, schema: &'s Schema<'s>) -> Vec<Variant<'s>> {
+        // An untagged enum can contain itself, which adds nothing to it.
+        if schema.is_never() || self.parents.contains(&schema) || !self.affords(model, 0, 1) {
+            return Vec::new();
+        }
+        let target = model.target(schema);
+        if let Some(reference) = schema.reference.filter(|_| target.is_none()) {
+            self.fault.get_or_insert(Fault::Dangling(reference));
+        }
+        self.parents.push(schema);
+        let mut variants = vec![Variant(Vec::from_iter(schema.constrains.then_some(schema)))];
+        for part in target.into_iter().chain(&schema.all_of) {
+            let more = self.open(model, part);
+            variants = self.product(model, &variants, &more);
+        }
+        for (branches, is_exclusive) in [(&schema.one_of, true), (&schema.any_of, false)] {
+            let Some(branches) = branches else { continue };
+            let (mut more, mut real_branches) = (Vec::new(), 0);
+            for branch in branches {
+                let opened = self.open(model, branch);
+                let is_null = matches!(&opened[..], [only] if only.types() == [JsonType::Null]);
+                real_branches += usize::from(!is_null);
+                more.extend(opened);
+                self.affords(model, more.len(), 0);
+            }
+            self.has_union = true;
+            self.may_overlap |= !is_exclusive && real_branches > 1;
+            variants = self.product(model, &variants, &more);
+        }
+        self.parents.pop();
+        variants
+    }
+
+    /// Each of `known` together with each of `more`.
+    fn product(
+        &mut self,
+        model: &Model<'_>,
+        known: &[Variant<'s>],
+        more: &[Variant<'s>],
+    ) -> Vec<Variant<'s>> {
+        let mut variants = Vec::new();
+        for (Variant(known), Variant(more)) in
+            known.iter().flat_map(|known| more.iter().map(move |more| (known, more)))
+        {
+            if !self.affords(model, variants.len() + 1, (known.len() + 1) * (more.len() + 1)) {
+                break;
+            }
+            let added = more.iter().filter(|part| !known.contains(part));
+            variants.push(Variant(known.iter().chain(added).copied().collect()));
+        }
+        variants
+    }
+
+    /// Counts `steps` of work, and says whether the expansion may go on with so many variants.
+    fn affords(&mut self, model: &Model<'_>, variants: usize, steps: usize) -> bool {
+        self.steps = self.steps.saturating_add(steps);
+        let fault = match () {
+            () if !model.is_bounded => return true,
+            () if self.parents.len() > MAX_DEPTH => Fault::TooDeep,
+            () if variants > MAX_VARIANTS => Fault::TooWide,
+            () if self.steps > MAX_STEPS => Fault::TooLong,
+            () => return self.fault.is_none(),
+        };
+        self.fault.get_or_insert(fault);
+        false
+    }
+}
+
+impl fmt::Display for Fault<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dangling(reference) => write!(f, "the reference {reference} leads nowhere"),
+            Self::TooDeep => write!(f, "its references nest more than {MAX_DEPTH} deep"),
+            Self::TooWide => write!(f, "a union has over {MAX_VARIANTS} variants"),
+            Self::TooLong => write!(f, "its references and unions combine in too many ways"),
+        }
+    }
+}

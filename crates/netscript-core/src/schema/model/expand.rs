@@ -73,7 +73,7 @@ impl<'j> Model<'j> {
         let mut variants = vec![Variant(Vec::new())];
         for schema in schemas {
             let more = expansion.open(self, schema);
-            variants = expansion.product(self, &variants, &more);
+            variants = expansion.product(self, &variants, more);
         }
         Expansion { variants, ..expansion }
     }
@@ -82,7 +82,7 @@ impl<'j> Model<'j> {
 impl<'s> Expansion<'s> {
     fn open(&mut self, model: &'s Model<'s>, schema: &'s Schema<'s>) -> Vec<Variant<'s>> {
         // An untagged enum can contain itself, which adds nothing to it.
-        if schema.is_never() || self.parents.contains(&schema) || !self.affords(model, 0, 1) {
+        if self.parents.contains(&schema) || !self.affords(model, 0, 1) {
             return Vec::new();
         }
         let target = model.target(schema);
@@ -93,21 +93,22 @@ impl<'s> Expansion<'s> {
         let mut variants = vec![Variant(Vec::from_iter(schema.constrains.then_some(schema)))];
         for part in target.into_iter().chain(&schema.all_of) {
             let more = self.open(model, part);
-            variants = self.product(model, &variants, &more);
+            variants = self.product(model, &variants, more);
         }
         for (branches, is_exclusive) in [(&schema.one_of, true), (&schema.any_of, false)] {
             let Some(branches) = branches else { continue };
-            let (mut more, mut real_branches) = (Vec::new(), 0);
+            let (mut more, mut rivals) = (Vec::new(), 0);
             for branch in branches {
                 let opened = self.open(model, branch);
-                let is_null = matches!(&opened[..], [only] if only.types() == [JsonType::Null]);
-                real_branches += usize::from(!is_null);
-                more.extend(opened);
-                self.affords(model, more.len(), 0);
+                let is_null = || matches!(&opened[..], [only] if only.types() == [JsonType::Null]);
+                rivals += usize::from(!is_exclusive && !is_null());
+                if self.affords(model, more.len() + opened.len(), opened.len()) {
+                    more.extend(opened);
+                }
             }
             self.has_union = true;
-            self.may_overlap |= !is_exclusive && real_branches > 1;
-            variants = self.product(model, &variants, &more);
+            self.may_overlap |= rivals > 1;
+            variants = self.product(model, &variants, more);
         }
         self.parents.pop();
         variants
@@ -118,8 +119,11 @@ impl<'s> Expansion<'s> {
         &mut self,
         model: &Model<'_>,
         known: &[Variant<'s>],
-        more: &[Variant<'s>],
+        more: Vec<Variant<'s>>,
     ) -> Vec<Variant<'s>> {
+        if matches!(known, [only] if only.0.is_empty()) {
+            return more;
+        }
         let mut variants = Vec::new();
         for (Variant(known), Variant(more)) in
             known.iter().flat_map(|known| more.iter().map(move |more| (known, more)))

@@ -32,7 +32,7 @@ pub(crate) struct Schema<'j> {
     pub(crate) one_of: Option<Vec<Self>>,
     pub(crate) any_of: Option<Vec<Self>>,
     pub(crate) types: Option<Vec<JsonType>>,
-    /// The values of `const` or `enum`.
+    /// The values of `const` or `enum`. The schema `false` has an empty list.
     pub(crate) constants: Option<&'j [Value]>,
     pub(crate) bounds: Vec<Bound>,
     pub(crate) format: Option<&'j str>,
@@ -67,15 +67,16 @@ impl<'j> Schema<'j> {
             let names = std::iter::once(names).chain(items(names));
             names.filter_map(|name| JsonType::named(name.as_str()?)).collect()
         });
+        let listed = json.get("const").map(std::slice::from_ref).or(json.get("enum").map(items));
         Self {
             json,
-            constrains: entries(json).any(|(keyword, _)| !is_neutral(keyword)),
+            constrains: json == false || entries(json).any(|(keyword, _)| !is_neutral(keyword)),
             reference: json.get("$ref"),
             all_of: list("allOf").unwrap_or_default(),
             one_of: list("oneOf"),
             any_of: list("anyOf"),
             types,
-            constants: json.get("const").map(std::slice::from_ref).or(json.get("enum").map(items)),
+            constants: if json == false { Some(&[]) } else { listed },
             bounds: Bound::all_in(json),
             format: json["format"].as_str(),
             pattern: json["pattern"].as_str(),

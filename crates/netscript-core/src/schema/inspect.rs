@@ -1,6 +1,6 @@
 //! Questions about published schemas.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
@@ -66,12 +66,8 @@ impl<'s> Schemas<'s> {
 
 /// The references to the types in which a file can occur, at any depth.
 pub(super) fn file_holders<'s>(model: &Model<'s>) -> HashSet<&'s str> {
-    let (mut holders, mut users) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    for (&reference, schema) in &model.targets {
-        holders.extend(has_own_file(schema).then_some(reference));
-        schema.references().for_each(|used| users.entry(used.into()).or_default().push(reference));
-    }
-    with_users(holders, &users)
+    let types = model.targets.iter();
+    with_users(types.map(|(&name, it)| (name, has_own_file(it), it.references().collect())))
 }
 
 fn has_own_file(schema: &Schema<'_>) -> bool {

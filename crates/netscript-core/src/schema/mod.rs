@@ -13,7 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
 pub(crate) use model::{Field, JsonType, Model, Schema, Side, Variant};
-pub(crate) use names::with_users;
+pub(crate) use names::{free_name, with_users};
 pub(crate) use shape::{ShapeId, Shapes};
 
 use crate::contract::{OutputTypes, RoutePath, SchemaSource};
@@ -114,7 +114,9 @@ impl<'c> Published<'c> {
         let roots = procedures
             .iter()
             .flat_map(|it| [&it.input, &it.output, &it.done].into_iter().chain(&it.error_data));
-        let model = Model::of(roots.flatten(), |to| definitions.get(to.strip_prefix(REF_PREFIX)?));
+        let model = Model::of(roots.flatten().flat_map(Schema::references).collect(), |to| {
+            definitions.get(to.strip_prefix(REF_PREFIX)?)
+        });
         let file_holders = inspect::file_holders(&model);
         let schemas = Schemas { procedures, definitions, model, file_holders };
         schemas.procedures.iter().try_for_each(|procedure| schemas.check(procedure))?;

@@ -3,7 +3,6 @@
 //! A type reads and writes differently when it has defaults or skipped fields. Then its input
 //! form gets the suffix `Input`; otherwise the two share a name.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
@@ -25,13 +24,13 @@ pub(super) struct Renaming(HashMap<String, String>);
 
 impl Names {
     pub(super) fn choose(inputs: &Definitions, outputs: &Definitions) -> Self {
-        let differing = differing(inputs, outputs);
+        let differing = with_users(inputs.iter().filter_map(|(name, schema)| {
+            let mut uses = Vec::new();
+            walk(&mut schema.clone(), |inner| uses.extend(referenced(inner)));
+            Some((name.as_str(), outputs.get(name)? != schema, uses))
+        }));
         let mut taken = HashSet::new();
-        let mut claim = |wanted: String| {
-            let numbered = (2_u32..).map(|n| format!("{wanted}{n}"));
-            let mut candidates = [wanted.clone()].into_iter().chain(numbered);
-            candidates.find(|name| taken.insert(name.clone())).unwrap_or_default()
-        };
+        let mut claim = |wanted: String| free_name(&wanted, |name| taken.insert(name.to_owned()));
         let (mut for_inputs, mut for_outputs) = (Renaming::default(), Renaming::default());
         for name in outputs.keys() {
             for_outputs.0.insert(name.clone(), claim(identifier(name)));
@@ -58,7 +57,7 @@ impl Names {
 impl Renaming {
     pub(super) fn rewrite_refs(&self, schema: &mut Value) {
         walk(schema, |schema| {
-            if let Some(name) = referenced(schema).and_then(|name| self.0.get(&*name)) {
+            if let Some(name) = referenced(schema).and_then(|name| self.0.get(&name)) {
                 schema["$ref"] = format!("{REF_PREFIX}{name}").into();
             }
         });
@@ -72,29 +71,16 @@ impl Renaming {
     }
 }
 
-/// The names whose two schemas differ, in themselves or in a type that they use.
-fn differing<'a>(inputs: &'a Definitions, outputs: &Definitions) -> HashSet<&'a str> {
-    let mut users: HashMap<String, Vec<&str>> = HashMap::new();
-    let mut queue = Vec::new();
-    for (name, schema) in inputs {
-        match outputs.get(name) {
-            None => {}
-            Some(twin) if twin != schema => queue.push(name.as_str()),
-            Some(_) => walk(&mut schema.clone(), |schema| {
-                if let Some(used) = referenced(schema) {
-                    users.entry(used.into_owned()).or_default().push(name);
-                }
-            }),
-        }
-    }
-    with_users(queue, &users)
-}
-
-/// The types in `queue`, and all that use one of them at any depth.
-pub(crate) fn with_users<'a>(
-    mut queue: Vec<&'a str>,
-    users: &HashMap<String, Vec<&'a str>>,
+/// The marked ones of `types`, and all that use one of them at any depth. Each comes with its
+/// name, its mark and the names that it uses.
+pub(crate) fn with_users<'a, Name: AsRef<str>>(
+    types: impl Iterator<Item = (&'a str, bool, Vec<Name>)>,
 ) -> HashSet<&'a str> {
+    let (mut queue, mut users) = (Vec::new(), HashMap::<String, Vec<_>>::new());
+    for (name, is_marked, uses) in types {
+        queue.extend(is_marked.then_some(name));
+        uses.iter().for_each(|used| users.entry(used.as_ref().into()).or_default().push(name));
+    }
     let mut found = HashSet::new();
     while let Some(name) = queue.pop() {
         if found.insert(name) {
@@ -104,11 +90,17 @@ pub(crate) fn with_users<'a>(
     found
 }
 
+/// `wanted`, or else the first of `wanted2`, `wanted3` and so on that is free.
+pub(crate) fn free_name(wanted: &str, mut is_free: impl FnMut(&str) -> bool) -> String {
+    let numbered = (2_u32..).map(|n| format!("{wanted}{n}"));
+    [wanted.to_owned()].into_iter().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
+}
+
 /// The name in a `$ref`, which schemars wrote as a JSON pointer in a URI fragment.
-fn referenced(schema: &Map<String, Value>) -> Option<Cow<'static, str>> {
+fn referenced(schema: &Map<String, Value>) -> Option<String> {
     let pointer = schema.get("$ref")?.as_str()?.strip_prefix(REF_PREFIX)?;
     let token = percent_decode_str(pointer).decode_utf8_lossy();
-    Some(token.replace("~1", "/").replace("~0", "~").into())
+    Some(token.replace("~1", "/").replace("~0", "~"))
 }
 
 /// A name that both OpenAPI and TypeScript allow.

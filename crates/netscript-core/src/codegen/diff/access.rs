@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Finding;
-use super::Harm::{BreaksCallers, WeakensAccess};
+use super::{BREAKS_CALLERS, Finding, WEAKENS_ACCESS};
 use crate::schema::model::{entries, items};
 
 /// What a procedure asks of its callers.
@@ -52,23 +51,24 @@ impl Access {
     pub(super) fn changes_to(&self, new: &Self) -> Vec<Finding> {
         let mut findings = Vec::new();
         if self.credential != new.credential {
-            let harm = if new.credential < self.credential { WeakensAccess } else { BreaksCallers };
+            let harm =
+                if new.credential < self.credential { WEAKENS_ACCESS } else { BREAKS_CALLERS };
             let (from, to) = (self.credential.describe(), new.credential.describe());
             findings.push((harm, format!("authentication was {from}, and is now {to}")));
         }
         match (self.is_internal, new.is_internal) {
             (true, false) => {
-                findings.push((WeakensAccess, "the audience is no longer internal".into()))
+                findings.push((WEAKENS_ACCESS, "the audience is no longer internal".into()))
             }
-            (false, true) => findings.push((BreaksCallers, "the audience is now internal".into())),
+            (false, true) => findings.push((BREAKS_CALLERS, "the audience is now internal".into())),
             _ => {}
         }
         for (kind, old, new) in
             [("scope", &self.scopes, &new.scopes), ("role", &self.roles, &new.roles)]
         {
             let dropped =
-                |name| (WeakensAccess, format!("the {kind} `{name}` is no longer required"));
-            let added = |name| (BreaksCallers, format!("the {kind} `{name}` is now required"));
+                |name| (WEAKENS_ACCESS, format!("the {kind} `{name}` is no longer required"));
+            let added = |name| (BREAKS_CALLERS, format!("the {kind} `{name}` is now required"));
             findings.extend(old.difference(new).map(dropped).chain(new.difference(old).map(added)));
         }
         findings

@@ -68,8 +68,8 @@ impl<'j> Document<'j> {
                 }
             }
         }
-        let roots = operations.values().flat_map(Operation::schemas);
-        let mut model = Model::of(roots, |reference| json.pointer(reference.strip_prefix('#')?));
+        let roots = operations.values().flat_map(Operation::schemas).flat_map(Schema::references);
+        let mut model = Model::of(roots.collect(), |to| json.pointer(to.strip_prefix('#')?));
         model.is_bounded = true;
         let urls = items(&json["servers"]).iter().filter_map(|server| server["url"].as_str());
         Ok(Self { mounts: urls.map(mount).collect(), operations, model })

@@ -5,7 +5,7 @@ mod document;
 mod operation;
 mod schema;
 
-use std::collections::HashSet;
+use indexmap::IndexSet;
 
 pub use access::Access;
 pub use document::Document;
@@ -13,21 +13,18 @@ pub use document::Document;
 /// An error is a sentence for the user.
 type Result<T> = std::result::Result<T, String>;
 
-/// Why a change matters.
-#[derive(Clone, Copy)]
-enum Harm {
-    BreaksCallers,
-    WeakensAccess,
-}
+/// Why a change matters, and what it is.
+type Finding = (&'static str, String);
 
-type Finding = (Harm, String);
+const BREAKS_CALLERS: &str = "breaks callers";
+const WEAKENS_ACCESS: &str = "weakens access";
 
 impl Document<'_> {
     /// One line for each harmful change. Fails at a schema that is broken or too large to compare.
     pub fn changes_to(&self, new: &Self) -> Result<Vec<String>> {
         let gone = self.mounts.iter().filter(|mount| !new.mounts.contains(mount));
-        let mut lines: Vec<_> = gone
-            .map(|mount| format!("breaks callers: the REST routes are no longer under `{mount}`"))
+        let mut lines: IndexSet<_> = gone
+            .map(|mount| format!("{BREAKS_CALLERS}: the REST routes are no longer under `{mount}`"))
             .collect();
         for (name, before) in &self.operations {
             let findings = match new.operations.get(name) {
@@ -37,16 +34,11 @@ impl Document<'_> {
                     let heir = new.operations.iter().find(|(_, after)| after.route == before.route);
                     let fate =
                         heir.map_or("removed".into(), |(name, _)| format!("renamed to `{name}`"));
-                    vec![(Harm::BreaksCallers, format!("the procedure was {fate}"))]
+                    vec![(BREAKS_CALLERS, format!("the procedure was {fate}"))]
                 }
             };
-            lines.extend(findings.into_iter().map(|(harm, text)| match harm {
-                Harm::BreaksCallers => format!("breaks callers: {name}: {text}"),
-                Harm::WeakensAccess => format!("weakens access: {name}: {text}"),
-            }));
+            lines.extend(findings.iter().map(|(harm, text)| format!("{harm}: {name}: {text}")));
         }
-        let mut seen = HashSet::new();
-        lines.retain(|line| seen.insert(line.clone()));
-        Ok(lines)
+        Ok(lines.into_iter().collect())
     }
 }

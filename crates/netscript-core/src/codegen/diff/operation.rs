@@ -2,7 +2,7 @@
 
 use super::document::{Operation, Success, as_object};
 use super::schema::{self, Direction};
-use super::{Finding, Harm, Result};
+use super::{BREAKS_CALLERS, Finding, Result};
 use crate::schema::{Model, Schema};
 
 struct Breaks<'a> {
@@ -21,7 +21,7 @@ pub(super) fn compare(
     breaks.in_request(old, new)?;
     breaks.in_successes(old, new)?;
     breaks.in_errors(old, new)?;
-    let breaks = breaks.found.into_iter().map(|text| (Harm::BreaksCallers, text));
+    let breaks = breaks.found.into_iter().map(|text| (BREAKS_CALLERS, text));
     Ok(old.access.changes_to(&new.access).into_iter().chain(breaks).collect())
 }
 
@@ -33,7 +33,7 @@ impl Breaks<'_> {
         old: &Schema<'_>,
         new: &Schema<'_>,
     ) -> Result<()> {
-        let misfits = schema::compare(direction, (self.models.0, old), (self.models.1, new))?;
+        let misfits = schema::compare(direction, self.models, (old, new))?;
         self.found.extend(misfits.iter().map(|misfit| misfit.describe(place)));
         Ok(())
     }
@@ -66,8 +66,7 @@ impl Breaks<'_> {
 
     /// The fields of a body that has come or gone.
     fn in_fields(&mut self, old: &Schema<'_>, new: &Schema<'_>) -> Result<()> {
-        let misfits =
-            schema::compare(Direction::Input, (self.models.0, old), (self.models.1, new))?;
+        let misfits = schema::compare(Direction::Input, self.models, (old, new))?;
         let of_fields = misfits.iter().filter(|misfit| misfit.is_in_a_field());
         self.found.extend(of_fields.map(|misfit| misfit.describe("input")));
         Ok(())

@@ -3,14 +3,14 @@
 //! They have the names of the OpenAPI document. A type that travels both ways gets a twin with the
 //! suffix `Input` if callers may write it in more forms than they read, such as a `Set` for a list.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::Direction;
 use super::convert::Converter;
 use super::procedures::Signature;
 use super::syntax::{Doc, type_name};
 use super::ty::{Printer, Ty};
-use crate::schema::{Schemas, with_users};
+use crate::schema::{Schemas, free_name, with_users};
 
 /// Types by their published names.
 type Types<'s> = BTreeMap<&'s str, Ty<'s>>;
@@ -35,7 +35,11 @@ impl<'s> Declarations<'s> {
         let inputs = reachable(schemas, Direction::Input, inputs);
         let outputs = signatures.iter().flat_map(Signature::sent);
         let outputs = reachable(schemas, Direction::Output, outputs);
-        let differing = differing(&inputs, &outputs);
+        let differing = with_users(
+            inputs
+                .iter()
+                .filter_map(|(&name, ty)| Some((name, outputs.get(name)? != ty, ty.names()))),
+        );
 
         let declaration = |name: &str, ty, direction| {
             let doc = schemas.named(name).map(Doc::of).unwrap_or_default();
@@ -68,9 +72,7 @@ impl<'s> Declarations<'s> {
     }
 
     pub(super) fn unused_name(&self, wanted: &str) -> String {
-        let numbered = (2_u32..).map(|n| format!("{wanted}{n}"));
-        let mut candidates = [wanted.to_owned()].into_iter().chain(numbered);
-        candidates.find(|name| !self.declares(name)).unwrap_or_default()
+        free_name(wanted, |name| !self.declares(name))
     }
 
     pub(super) const fn printer(&self, direction: Direction) -> Printer<'_> {
@@ -101,22 +103,4 @@ fn reachable<'s: 'r, 'r>(
         }
     }
     types
-}
-
-/// The names whose two types differ, in themselves or in a type that they use.
-fn differing<'s>(inputs: &Types<'s>, outputs: &Types<'s>) -> HashSet<&'s str> {
-    let mut users: HashMap<String, Vec<&str>> = HashMap::new();
-    let mut queue = Vec::new();
-    for (&name, ty) in inputs {
-        match outputs.get(name) {
-            None => {}
-            Some(twin) if twin != ty => queue.push(name),
-            Some(_) => {
-                for used in ty.names() {
-                    users.entry(used.into()).or_default().push(name);
-                }
-            }
-        }
-    }
-    with_users(queue, &users)
 }

@@ -1,7 +1,6 @@
 //! Follows references and opens unions.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use serde_json::Value;
 
@@ -30,28 +29,15 @@ pub(crate) struct Expansion<'s> {
     /// Whether a value may fit several variants, by an `anyOf` that offers more than `null`.
     pub(crate) may_overlap: bool,
     /// Why the variants are not the whole truth.
-    pub(crate) fault: Option<Fault<'s>>,
+    pub(crate) fault: Option<String>,
+    is_bounded: bool,
     parents: Vec<&'s Schema<'s>>,
     steps: usize,
 }
 
-pub(crate) enum Fault<'s> {
-    Dangling(&'s Value),
-    TooDeep,
-    TooWide,
-    TooLong,
-}
-
 impl<'j> Model<'j> {
-    /// Reads all that `roots` refer to, at any remove.
-    pub(crate) fn of<'r>(
-        roots: impl Iterator<Item = &'r Schema<'j>>,
-        resolve: impl Fn(&str) -> Option<&'j Value>,
-    ) -> Self
-    where
-        'j: 'r,
-    {
-        let mut queue: Vec<_> = roots.flat_map(Schema::references).collect();
+    /// Reads what the references in `queue` lead to, and all that those refer to.
+    pub(crate) fn of(mut queue: Vec<&'j str>, resolve: impl Fn(&str) -> Option<&'j Value>) -> Self {
         let mut targets = HashMap::new();
         while let Some(reference) = queue.pop() {
             if !targets.contains_key(reference)
@@ -69,11 +55,11 @@ impl<'j> Model<'j> {
     }
 
     pub(crate) fn expand<'s>(&'s self, schemas: &[&'s Schema<'s>]) -> Expansion<'s> {
-        let mut expansion = Expansion::default();
+        let mut expansion = Expansion { is_bounded: self.is_bounded, ..Expansion::default() };
         let mut variants = vec![Variant(Vec::new())];
         for schema in schemas {
             let more = expansion.open(self, schema);
-            variants = expansion.product(self, &variants, more);
+            variants = expansion.product(&variants, more);
         }
         Expansion { variants, ..expansion }
     }
@@ -82,18 +68,18 @@ impl<'j> Model<'j> {
 impl<'s> Expansion<'s> {
     fn open(&mut self, model: &'s Model<'s>, schema: &'s Schema<'s>) -> Vec<Variant<'s>> {
         // An untagged enum can contain itself, which adds nothing to it.
-        if self.parents.contains(&schema) || !self.affords(model, 0, 1) {
+        if self.parents.contains(&schema) || !self.affords(0, 1) {
             return Vec::new();
         }
         let target = model.target(schema);
         if let Some(reference) = schema.reference.filter(|_| target.is_none()) {
-            self.fault.get_or_insert(Fault::Dangling(reference));
+            self.fault.get_or_insert(format!("the reference {reference} leads nowhere"));
         }
         self.parents.push(schema);
         let mut variants = vec![Variant(Vec::from_iter(schema.constrains.then_some(schema)))];
         for part in target.into_iter().chain(&schema.all_of) {
             let more = self.open(model, part);
-            variants = self.product(model, &variants, more);
+            variants = self.product(&variants, more);
         }
         for (branches, is_exclusive) in [(&schema.one_of, true), (&schema.any_of, false)] {
             let Some(branches) = branches else { continue };
@@ -102,25 +88,20 @@ impl<'s> Expansion<'s> {
                 let opened = self.open(model, branch);
                 let is_null = || matches!(&opened[..], [only] if only.types() == [JsonType::Null]);
                 rivals += usize::from(!is_exclusive && !is_null());
-                if self.affords(model, more.len() + opened.len(), opened.len()) {
+                if self.affords(more.len() + opened.len(), opened.len()) {
                     more.extend(opened);
                 }
             }
             self.has_union = true;
             self.may_overlap |= rivals > 1;
-            variants = self.product(model, &variants, more);
+            variants = self.product(&variants, more);
         }
         self.parents.pop();
         variants
     }
 
     /// Each of `known` together with each of `more`.
-    fn product(
-        &mut self,
-        model: &Model<'_>,
-        known: &[Variant<'s>],
-        more: Vec<Variant<'s>>,
-    ) -> Vec<Variant<'s>> {
+    fn product(&mut self, known: &[Variant<'s>], more: Vec<Variant<'s>>) -> Vec<Variant<'s>> {
         if matches!(known, [only] if only.0.is_empty()) {
             return more;
         }
@@ -128,7 +109,7 @@ impl<'s> Expansion<'s> {
         for (Variant(known), Variant(more)) in
             known.iter().flat_map(|known| more.iter().map(move |more| (known, more)))
         {
-            if !self.affords(model, variants.len() + 1, (known.len() + 1) * (more.len() + 1)) {
+            if !self.affords(variants.len() + 1, (known.len() + 1) * (more.len() + 1)) {
                 break;
             }
             let added = more.iter().filter(|part| !known.contains(part));
@@ -138,27 +119,20 @@ impl<'s> Expansion<'s> {
     }
 
     /// Counts `steps` of work, and says whether the expansion may go on with so many variants.
-    fn affords(&mut self, model: &Model<'_>, variants: usize, steps: usize) -> bool {
+    fn affords(&mut self, variants: usize, steps: usize) -> bool {
         self.steps = self.steps.saturating_add(steps);
-        let fault = match () {
-            () if !model.is_bounded => return true,
-            () if self.parents.len() > MAX_DEPTH => Fault::TooDeep,
-            () if variants > MAX_VARIANTS => Fault::TooWide,
-            () if self.steps > MAX_STEPS => Fault::TooLong,
-            () => return self.fault.is_none(),
+        let fault = if !self.is_bounded || self.fault.is_some() {
+            return !self.is_bounded;
+        } else if self.parents.len() > MAX_DEPTH {
+            format!("its references nest more than {MAX_DEPTH} deep")
+        } else if variants > MAX_VARIANTS {
+            format!("a union has over {MAX_VARIANTS} variants")
+        } else if self.steps > MAX_STEPS {
+            "its references and unions combine in too many ways".into()
+        } else {
+            return true;
         };
-        self.fault.get_or_insert(fault);
+        self.fault = Some(fault);
         false
-    }
-}
-
-impl fmt::Display for Fault<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Dangling(reference) => write!(f, "the reference {reference} leads nowhere"),
-            Self::TooDeep => write!(f, "its references nest more than {MAX_DEPTH} deep"),
-            Self::TooWide => write!(f, "a union has over {MAX_VARIANTS} variants"),
-            Self::TooLong => write!(f, "its references and unions combine in too many ways"),
-        }
     }
 }

@@ -12,18 +12,18 @@ pub(crate) enum JsonType {
 }
 
 impl JsonType {
-    pub(super) const ALL: [(Self, &str); 7] = [
-        (Self::Null, "null"),
-        (Self::Boolean, "boolean"),
-        (Self::Integer, "integer"),
-        (Self::Number, "number"),
-        (Self::String, "string"),
-        (Self::Array, "array"),
-        (Self::Object, "object"),
+    pub(super) const ALL: [Self; 7] = [
+        Self::Null,
+        Self::Boolean,
+        Self::Integer,
+        Self::Number,
+        Self::String,
+        Self::Array,
+        Self::Object,
     ];
 
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find_map(|(json_type, known)| (known == name).then_some(json_type))
+    pub(crate) const fn name(self) -> &'static str {
+        ["null", "boolean", "integer", "number", "string", "array", "object"][self as usize]
     }
 
     pub(crate) fn of(value: &Value) -> Self {

@@ -13,7 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 pub(crate) use bound::{Bound, Side};
-pub(crate) use expand::{Fault, Model};
+pub(crate) use expand::Model;
 pub(crate) use json_type::JsonType;
 pub(crate) use variant::{Field, Variant};
 
@@ -65,7 +65,9 @@ impl<'j> Schema<'j> {
         let is_neutral = |keyword| NEUTRAL.split(' ').any(|neutral| neutral == keyword);
         let types = json.get("type").map(|names| {
             let names = std::iter::once(names).chain(items(names));
-            names.filter_map(|name| JsonType::named(name.as_str()?)).collect()
+            names
+                .filter_map(|name| JsonType::ALL.into_iter().find(|it| name == it.name()))
+                .collect()
         });
         let listed = json.get("const").map(std::slice::from_ref).or(json.get("enum").map(items));
         Self {
@@ -135,7 +137,7 @@ impl<'j> Schema<'j> {
     }
 
     /// The references that are written in it, at any depth.
-    pub(super) fn references(&self) -> impl Iterator<Item = &'j str> {
+    pub(crate) fn references(&self) -> impl Iterator<Item = &'j str> {
         self.descendants().filter_map(|schema| schema.reference?.as_str())
     }
 }

@@ -37,7 +37,7 @@ impl<'s> Variant<'s> {
                 |own| own == wanted || (own == JsonType::Integer && part.is_only(wanted));
             part.constants.is_none_or(|values| values.iter().map(JsonType::of).any(has_type))
         };
-        let mut types = JsonType::ALL.map(|(json_type, _)| json_type).to_vec();
+        let mut types = JsonType::ALL.to_vec();
         types.retain(|&it| self.allows(it) && self.0.iter().all(|part| lists_one(part, it)));
         if types.contains(&JsonType::Number) {
             types.retain(|json_type| *json_type != JsonType::Integer);

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::kinds::types_of;
-use super::{Kind, RuleCache, Shape, ShapeId, Shapes, Union, untyped_shapes};
+use super::{Kind, Rule, Shape, ShapeId, Shapes, Union};
 use crate::ConfigError;
-use crate::schema::model::Fault;
 use crate::schema::{JsonType, Schema, Schemas, Variant};
 
 pub(super) struct Compiler<'s> {
     pub(super) schemas: &'s Schemas<'s>,
-    pub(super) rules: RuleCache,
+    /// By their JSON text: many fields share a pattern.
+    pub(super) rules: HashMap<String, Rule>,
     shapes: Vec<Shape>,
     /// A shape is entered in one of these before it is built, which ends a recursive type.
     unions: HashMap<Vec<&'s Schema<'s>>, ShapeId>,
@@ -27,10 +27,16 @@ impl Shapes {
         let mut compiler = Compiler {
             schemas,
             rules: HashMap::new(),
-            shapes: untyped_shapes(),
+            shapes: Vec::new(),
             unions: HashMap::new(),
             forms: HashMap::new(),
         };
+        // These get the ids that `ShapeId` has constants for.
+        for json_type in
+            [None, Some(JsonType::String), Some(JsonType::Array), Some(JsonType::Object)]
+        {
+            compiler.form((Variant(Vec::new()), json_type)).map_err(ConfigError::new)?;
+        }
         let inputs = schemas.procedures.iter().map(|procedure| {
             let input = procedure.input.as_ref().map(|input| compiler.all_of(vec![input]));
             input.transpose().map_err(|problem| procedure.info.mistake(problem))
@@ -54,22 +60,29 @@ impl<'s> Compiler<'s> {
             return Ok(*id);
         }
         let expansion = model.expand(&schemas);
-        if let Some(Fault::Dangling(reference)) = expansion.fault {
-            return Err(format!("the $ref {reference} names no type"));
-        }
-        let (mut forms, mut is_exclusive) = (IndexSet::new(), !expansion.may_overlap);
+        expansion.fault.map_or(Ok(()), Err)?;
+        let (mut forms, mut is_exclusive, mut is_nullable) =
+            (IndexSet::new(), !expansion.may_overlap, false);
         for variant in &expansion.variants {
-            let types = types_of(variant);
-            is_exclusive &= types.iter().filter(|it| **it != Some(JsonType::Null)).count() <= 1;
+            let mut types = types_of(variant);
+            if types.len() == 1 && !expansion.has_union {
+                return self.form((variant.clone(), types[0]));
+            }
+            is_nullable |= types.contains(&Some(JsonType::Null));
+            types.retain(|json_type| *json_type != Some(JsonType::Null));
+            is_exclusive &= types.len() <= 1;
             forms.extend(types.into_iter().map(|json_type| (variant.clone(), json_type)));
         }
-        if forms.len() == 1 && !expansion.has_union {
-            return self.form(forms[0].clone());
-        }
-        let id = self.reserve();
+        let id = self.add(Kind::Never);
         self.unions.insert(schemas, id);
-        let variants = forms.into_iter().map(|form| self.form(form)).collect::<Result<_, _>>()?;
-        self.shapes[id.0] = Kind::Union(Union { variants, is_exclusive }).into();
+        let variants: Vec<_> =
+            forms.into_iter().map(|it| self.form(it)).collect::<Result<_, _>>()?;
+        self.shapes[id.0].kind = match (is_nullable, &variants[..]) {
+            (false, _) => Kind::Union(Union { variants, is_exclusive }),
+            (true, []) => Kind::Null,
+            (true, [only]) => Kind::Nullable(*only),
+            (true, _) => Kind::Nullable(self.add(Kind::Union(Union { variants, is_exclusive }))),
+        };
         Ok(id)
     }
 
@@ -77,15 +90,15 @@ impl<'s> Compiler<'s> {
         if let Some(id) = self.forms.get(&form) {
             return Ok(*id);
         }
-        let id = self.reserve();
+        let id = self.add(Kind::Never);
         self.forms.insert(form.clone(), id);
         let kind = self.kind(&form.0, form.1)?;
         self.shapes[id.0] = Shape { rules: self.rules_beyond(&kind, &form.0)?, kind };
         Ok(id)
     }
 
-    fn reserve(&mut self) -> ShapeId {
-        self.shapes.push(Kind::Never.into());
+    fn add(&mut self, kind: Kind) -> ShapeId {
+        self.shapes.push(Shape { kind, rules: Vec::new() });
         ShapeId(self.shapes.len() - 1)
     }
 }

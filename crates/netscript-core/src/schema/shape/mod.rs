@@ -6,7 +6,6 @@ mod rules;
 mod spelling;
 mod unions;
 
-use std::collections::HashMap;
 use std::ops::{Bound, Index, RangeInclusive};
 
 use indexmap::IndexMap;
@@ -22,20 +21,9 @@ pub(crate) struct ShapeId(usize);
 
 /// The forms of a value that has no declared type. Every [`Shapes`] starts with them.
 impl ShapeId {
-    const ANY: Self = Self(0);
     pub(crate) const ANY_TEXT: Self = Self(1);
     pub(crate) const ANY_LIST: Self = Self(2);
     pub(crate) const ANY_OBJECT: Self = Self(3);
-}
-
-fn untyped_shapes() -> Vec<Shape> {
-    let text = Text { length: 0..=usize::MAX, choices: None, is_timestamp: false };
-    let list =
-        List { length: 0..=usize::MAX, leading: Vec::new(), rest: ShapeId::ANY, is_set: false };
-    let other_keys = OtherKeys::Kept(ShapeId::ANY);
-    let object =
-        Object { fields: IndexMap::default(), required_count: 0, patterns: Vec::new(), other_keys };
-    [Kind::Any, Kind::Text(text), Kind::List(list), Kind::Object(object)].map(Shape::from).into()
 }
 
 impl Index<ShapeId> for Shapes {
@@ -51,12 +39,6 @@ pub(crate) struct Shape {
     pub(crate) kind: Kind,
     /// The keywords that `kind` does not cover, such as `pattern`.
     pub(crate) rules: Vec<Rule>,
-}
-
-impl From<Kind> for Shape {
-    fn from(kind: Kind) -> Self {
-        Self { kind, rules: Vec::new() }
-    }
 }
 
 pub(crate) enum Kind {
@@ -177,6 +159,3 @@ impl Object {
         matching.map_or(self.other_keys, |(_, shape)| OtherKeys::Kept(*shape))
     }
 }
-
-/// Compiled rules by their JSON text: many fields share a pattern.
-type RuleCache = HashMap<String, Rule>;

@@ -6,45 +6,16 @@ use super::{Kind, Shape, ShapeId, Shapes, Tagged, Text, Union};
 
 impl Shapes {
     pub(super) fn simplify_unions(&mut self) {
-        let unions = self.0.iter().enumerate().filter_map(|(at, shape)| match &shape.kind {
-            Kind::Union(union) => Some((at, self.without_null(union))),
-            _ => None,
-        });
-        let unions: Vec<_> = unions.collect();
         // Choices first: a tag can be one.
-        for (at, (union, is_nullable)) in &unions {
-            if let Some(choices) = self.as_choices(union).filter(|_| !is_nullable) {
-                self.0[*at].kind = choices;
+        for simplify in [Self::as_choices, Self::as_tagged] {
+            for at in 0..self.0.len() {
+                if let Kind::Union(union) = &self.0[at].kind
+                    && let Some(kind) = simplify(self, union)
+                {
+                    self.0[at].kind = kind;
+                }
             }
         }
-        for (at, (union, is_nullable)) in unions {
-            if matches!(self.0[at].kind, Kind::Union(_)) {
-                self.0[at].kind = self.simplest(union, is_nullable);
-            }
-        }
-    }
-
-    /// The other variants of a union, and whether `null` was among them.
-    fn without_null(&self, union: &Union) -> (Union, bool) {
-        let (nulls, variants): (Vec<_>, _) =
-            union.variants.iter().partition(|id| matches!(self[**id].kind, Kind::Null));
-        (Union { variants, ..*union }, !nulls.is_empty())
-    }
-
-    fn simplest(&mut self, union: Union, is_nullable: bool) -> Kind {
-        match union.variants[..] {
-            [] if is_nullable => return Kind::Null,
-            [] => return Kind::Never,
-            [only] if is_nullable => return Kind::Nullable(only),
-            _ => {}
-        }
-        let kind = self.as_choices(&union).or_else(|| self.as_tagged(&union));
-        let kind = kind.unwrap_or(Kind::Union(union));
-        if !is_nullable {
-            return kind;
-        }
-        self.0.push(Shape::from(kind));
-        Kind::Nullable(ShapeId(self.0.len() - 1))
     }
 
     /// An enum whose variants have doc comments is a union of constants.

@@ -17,10 +17,9 @@ impl<'a> Form<'a> {
     /// The forms of a value to which all of `schemas` apply.
     pub(super) fn all_of(model: &'a Model<'a>, schemas: &[&'a Schema<'a>]) -> Result<Vec<Self>> {
         let expansion = model.expand(schemas);
-        match expansion.fault {
-            Some(fault) => Err(fault.to_string()),
-            None => Ok(expansion.variants.iter().flat_map(Self::split).collect()),
-        }
+        expansion
+            .fault
+            .map_or_else(|| Ok(expansion.variants.iter().flat_map(Self::split).collect()), Err)
     }
 
     fn split(variant: &Variant<'a>) -> Vec<Self> {
@@ -32,15 +31,11 @@ impl<'a> Form<'a> {
         forms.filter(|form| variant.allows(form.kind)).collect()
     }
 
-    pub(super) const fn describe(&self) -> &'static str {
-        match self.kind {
-            JsonType::Null => "null",
-            JsonType::Boolean => "a boolean",
-            JsonType::Integer => "an integer",
-            JsonType::Number => "a number",
-            JsonType::String => "a string",
-            JsonType::Array => "an array",
-            JsonType::Object => "an object",
+    pub(super) fn describe(&self) -> String {
+        match self.kind.name() {
+            "null" => "null".into(),
+            name if name.starts_with(['a', 'i', 'o']) => format!("an {name}"),
+            name => format!("a {name}"),
         }
     }
 }

@@ -55,19 +55,20 @@ impl Misfit {
 
 pub(super) fn compare(
     direction: Direction,
-    old: (&Model<'_>, &Schema<'_>),
-    new: (&Model<'_>, &Schema<'_>),
+    (old_model, new_model): (&Model<'_>, &Model<'_>),
+    (old, new): (&Schema<'_>, &Schema<'_>),
 ) -> Result<Vec<Misfit>> {
+    let (sender, receiver) = direction.pick((old_model, new_model), (new_model, old_model));
     let (sent, accepted) = direction.pick((old, new), (new, old));
     let mut comparison = Comparison {
         direction,
-        sender: sent.0,
-        receiver: accepted.0,
+        sender,
+        receiver,
         assumed: Vec::new(),
         failed: HashMap::new(),
         depth: 0,
     };
-    comparison.schemas(&[sent.1], &[accepted.1])
+    comparison.schemas(&[sent], &[accepted])
 }
 
 impl Direction {

@@ -74,7 +74,7 @@ impl<'a> Comparison<'a> {
                 other.constant.is_none_or(|constant| form.constant == Some(constant))
                     && !tags.iter().any(|tag| theirs.iter().any(|their| tag.excludes(their)))
             });
-            match self.closest(form, candidates.map(|(other, _)| *other))? {
+            match self.closest(form, candidates.map(|(other, _)| *other).collect())? {
                 Some(found) => {
                     let step = match tags.first() {
                         Some(tag @ Tag::Field(..)) if sent.len() > 1 => format!("({})", tag.name()),
@@ -83,7 +83,7 @@ impl<'a> Comparison<'a> {
                     misfits.extend(found.into_iter().map(|misfit| misfit.under(&step)));
                 }
                 None => refused.push(match (form.constant, tags.first()) {
-                    _ if of_its_kind.is_empty() => form.describe().to_owned(),
+                    _ if of_its_kind.is_empty() => form.describe(),
                     (Some(constant), _) => constant.to_string(),
                     (None, Some(tag)) => format!("the variant `{}`", tag.name()),
                     (None, None) => format!("{} outside a fixed list", form.describe()),
@@ -99,14 +99,11 @@ impl<'a> Comparison<'a> {
     }
 
     /// The misfits with the candidate that has the fewest.
-    fn closest<'f>(
+    fn closest(
         &mut self,
         sent: &Form<'a>,
-        candidates: impl Iterator<Item = &'f Form<'a>>,
-    ) -> Result<Option<Vec<Misfit>>>
-    where
-        'a: 'f,
-    {
+        candidates: Vec<&Form<'a>>,
+    ) -> Result<Option<Vec<Misfit>>> {
         let mut failures = Vec::new();
         for candidate in candidates {
             match self.forms(sent, candidate)? {

@@ -62,22 +62,21 @@ impl Guard {
         Err(Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", reason).explained())
     }
 
-    /// Refuses a request without a principal, unless the RPC mount that it is under has no
-    /// procedure that needs one.
+    /// Whether any procedure needs a principal under the RPC mount that `route` is in.
+    pub(crate) fn guards_any(&self, routes: &Routes, route: &Route) -> bool {
+        routes.procedures.iter().any(|served| match &served.access {
+            Some(access) => !is_open(access),
+            None => self.coverage.is_strict || self.guards_path(route.path(), true),
+        })
+    }
+
+    /// Refuses a request without a principal.
     pub(crate) async fn identify(
         &self,
-        routes: &Routes,
         route: &Route,
         credentials: &HeaderMap,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
-        let is_guarded = |access: &Option<Access>| match access {
-            Some(access) => !is_open(access),
-            None => self.coverage.is_strict || self.guards_path(route.path(), true),
-        };
-        if !routes.procedures.iter().any(|served| is_guarded(&served.access)) {
-            return Ok(());
-        }
         let request = AuthnRequest::new(&route.method, route.path(), credentials);
         self.authenticate(request, route, false, admission).await
     }
@@ -117,7 +116,7 @@ impl Guard {
     }
 
     /// The path guard. By default it follows procedures to a mount or an alias outside `/api`.
-    fn guards_path(&self, path: &str, is_procedure: bool) -> bool {
+    pub(super) fn guards_path(&self, path: &str, is_procedure: bool) -> bool {
         let GuardedPolicy { protect, allow_anonymous, .. } = &self.policy;
         let covers = |prefixes: &[String], default| match prefixes {
             [] => below(default, path).is_some(),

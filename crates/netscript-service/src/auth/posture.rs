@@ -20,8 +20,13 @@ impl AuthPolicy {
                 )));
             }
         }
-        coverage.check_raw_routes(procedures)?;
-        Ok(self.guards.is_installed().then(|| Guard { policy: self.guards.clone(), coverage }))
+        coverage.check_against(procedures)?;
+        let mut guard = Guard { policy: self.guards.clone(), coverage };
+        let mut undeclared = procedures.iter().filter(|served| served.access.is_none());
+        guard.coverage.opens_undeclared = !guard.coverage.is_strict
+            && undeclared
+                .any(|it| procedures.paths_of(it).any(|path| !guard.guards_path(&path, true)));
+        Ok(self.guards.is_installed().then_some(guard))
     }
 
     /// The procedures that declare `auth = required`, and that a public service lets anyone call.
@@ -67,10 +72,14 @@ impl AuthPolicy {
         };
         let grants = Access::required().with_scopes(access.scopes()).with_roles(access.roles());
         if !authenticator.satisfies(&grants) {
-            return Some((UNREACHABLE, "The authenticator reads no such scopes or roles"));
+            return Some((
+                UNREACHABLE,
+                "The authenticator reads or grants no such scopes or roles",
+            ));
         }
-        let remedy = "Its audience is internal, and the authenticator accepts no internal \
-            credential. Add an `InternalCredential` with `CompositeAuthenticator`";
+        let remedy = "Its audience is internal, and the authenticator accepts no such \
+            credential. Add an `InternalCredential` that grants its scopes and roles, with \
+            `CompositeAuthenticator`";
         let is_met = coverage.has_own_internal_callers() || authenticator.satisfies(access);
         (!is_met).then_some((UNREACHABLE, remedy))
     }

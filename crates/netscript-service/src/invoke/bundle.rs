@@ -1,6 +1,7 @@
 //! A message that holds several calls, such as a batch. It has to be read before any of them can
 //! be judged, so it is counted first and anonymous callers may send only a small one.
 
+use std::mem::swap;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -15,37 +16,54 @@ use crate::support::refusal::Refusal;
 const ANONYMOUS_BYTES: usize = 256 << 10;
 
 impl Invoker {
+    /// `named` is the one call that the bundle's address names.
     pub(crate) async fn read_bundle(
         &self,
         bundle: &mut Call,
+        named: &mut Route,
         body: Body,
     ) -> Result<Bytes, Box<Refusal>> {
         self.count_early(bundle, usize::MAX).await?;
-        let Call { head, route, exchange, .. } = bundle;
-        let small = BodyLimit { max_bytes: ANONYMOUS_BYTES, ..self.body_limit };
-        let length = BodyLimit::declared_length(&head.headers, &body);
-        let is_small = length.is_some_and(|length| length <= ANONYMOUS_BYTES as u64);
-        if let Some(guard) = &self.guard
-            && !is_small
-            && self.body_limit.max_bytes > ANONYMOUS_BYTES
-            && let Err(refusal) =
-                guard.identify(&self.routes, route, &head.headers, &mut exchange.admission).await
-        {
-            return small.read(&head.headers, body).await.map_err(|_| refusal.closing());
+        let length = BodyLimit::declared_length(&bundle.head.headers, &body);
+        let is_small = length.is_some_and(|length| length <= ANONYMOUS_BYTES as u64)
+            || self.body_limit.max_bytes <= ANONYMOUS_BYTES;
+        let guard = self
+            .guard
+            .as_ref()
+            .filter(|it| !is_small && it.guards_any(&self.routes, &bundle.route));
+        if let Some(guard) = guard {
+            // No credential is tried uncounted.
+            self.count_as(bundle, named).await?;
+            let Call { head, route, exchange, .. } = bundle;
+            if let Err(refusal) =
+                guard.identify(route, &head.headers, &mut exchange.admission).await
+            {
+                let small = BodyLimit { max_bytes: ANONYMOUS_BYTES, ..self.body_limit };
+                return small.read(&head.headers, body).await.map_err(|_| refusal.closing());
+            }
         }
-        Ok(self.body_limit.read(&head.headers, body).await?)
+        Ok(self.body_limit.read(&bundle.head.headers, body).await?)
     }
 
-    /// Counts a bundle whose calls cannot be made out as the one call that its address names.
+    /// Counts a bundle whose calls cannot be made out as the call that it names.
     pub(crate) async fn count_unreadable(
         &self,
         bundle: &mut Call,
-        named: Route,
+        named: &mut Route,
     ) -> Result<(), Box<Refusal>> {
-        let own = std::mem::replace(&mut bundle.route, named);
+        self.count_as(bundle, named).await?;
+        let Call { head, exchange, .. } = bundle;
+        let (request, principal) = ((&*head, exchange.peer), exchange.admission.principal.as_ref());
+        self.quotas
+            .count_principal((&self.routes, named), request, principal, &mut exchange.tally)
+            .await
+    }
+
+    async fn count_as(&self, bundle: &mut Call, named: &mut Route) -> Result<(), Box<Refusal>> {
+        swap(&mut bundle.route, named);
         bundle.exchange.tally.ask_again();
         let counted = self.count_early(bundle, usize::MAX).await;
-        bundle.route = own;
+        swap(&mut bundle.route, named);
         counted
     }
 

@@ -3,8 +3,11 @@
 use std::any::Any;
 use std::net::SocketAddr;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
 
 use super::{Key, Limiter, RateLimit};
@@ -122,7 +125,7 @@ impl Quotas {
     ) -> impl Future<Output = Counted> + use<'a> {
         let selecting = self.by_input.iter().filter(|limiter| limiter.selects(routes, route));
         let keys = selecting.filter_map(|limiter| match &limiter.options.key {
-            Key::Input { key, .. } => Some((limiter, format!("input:{}", key(input?)?))),
+            Key::Input { key, .. } => Some((limiter, format!("input:{}", digest(&key(input?)?)))),
             _ => None,
         });
         let keys: Vec<_> = keys.collect();
@@ -136,14 +139,17 @@ impl Quotas {
 
     /// Moves the slots that a batch has taken to the first of its items that would take them.
     pub(crate) fn hand_down(&self, batch: &mut Tally, (routes, item): (&Routes, &Route)) -> Tally {
-        let (counted, kept) = batch
-            .counted
-            .iter()
-            .copied()
-            .partition(|index| self.early[*index].selects(routes, item));
+        let (counted, kept) = batch.counted.iter().copied().partition(|index| {
+            self.early[*index].is_by_address() && self.early[*index].selects(routes, item)
+        });
         batch.counted = kept;
         Tally { counted, ..Tally::default() }
     }
+}
+
+/// The caller chose the text, which can be long or personal.
+fn digest(text: &str) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(text))
 }
 
 impl Limiter {

@@ -111,6 +111,13 @@ impl Procedures {
         self.all.iter()
     }
 
+    /// A procedure's path under each RPC mount, and then its REST template.
+    pub(crate) fn paths_of(&self, served: &Served) -> impl Iterator<Item = String> {
+        let (rpc, rest) = (RoutePath::of_name(served.procedure().name()), served.endpoint.route());
+        let rpc = self.rpc_mounts.iter().map(move |mount| format!("{mount}{rpc}"));
+        rpc.chain(self.rest_mount.iter().map(move |mount| format!("{mount}{rest}")))
+    }
+
     /// The RPC mount, and not an alias.
     pub(crate) fn rpc_mount(&self) -> Option<&str> {
         self.rpc_mounts.first().map(String::as_str)

@@ -16,15 +16,33 @@ use netscript_core::wire::{self, JSON, Payload, Protocol, StreamItem};
 
 use super::http::Service;
 use super::sse;
-use crate::Response;
 use crate::invoke::{Admitted, Call, Exchange, Invoker};
 use crate::routing::{Found, Route, Target, path};
 use crate::support::refusal::Refusal;
+use crate::{ProcedureInfo, Response};
 
 const METHODS: [Method; 5] =
     [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
 
+/// Keeps the refusal of a batch small, whatever its limit.
+const MAX_REFUSALS: usize = 200;
+
 type Outcome = http::Response<Bytes>;
+
+/// The calls that have taken the batch's own idempotency key.
+#[derive(Default)]
+struct Keyed<'a> {
+    procedures: HashSet<&'a str>,
+    inputs: HashSet<Bytes>,
+}
+
+impl<'a> Keyed<'a> {
+    /// Whether this call could be taken for a replay of an earlier one. Two procedures can run one command.
+    fn repeats(&mut self, procedure: &'a ProcedureInfo, input: &Bytes) -> bool {
+        !self.procedures.insert(procedure.name())
+            | (procedure.is_idempotent() && !self.inputs.insert(input.clone()))
+    }
+}
 
 /// `mount` is the length of the prefix of the RPC mount that the batch is under.
 pub(super) async fn serve(
@@ -38,17 +56,16 @@ pub(super) async fn serve(
         Ok(items) => items,
         Err(response) => return response,
     };
-    let (credentials, mut keyed) = (Arc::new(batch.head.headers.clone()), HashSet::new());
+    let (credentials, mut keyed) = (Arc::new(batch.head.headers.clone()), Keyed::default());
     let calls = items.into_iter().map(|Item { method, uri, headers: claimed, body }| {
         let route = route_of(service, mount, batch, method, uri);
         let (mut head, ()) = http::Request::new(()).into_parts();
         (head.method, head.uri) = (route.method.clone(), route.uri.clone());
         (head.version, head.extensions) = (batch.head.version, batch.head.extensions.clone());
         head.headers = headers_of(&credentials, &claimed);
-        // One key for two calls of a procedure would make the second a replay of the first.
         if credentials.contains_key(IDEMPOTENCY_KEY)
             && !claimed.contains_key(IDEMPOTENCY_KEY)
-            && !keyed.insert(invoker.routes.procedure(&route).map(|it| it.name()))
+            && invoker.routes.procedure(&route).is_some_and(|it| keyed.repeats(it, &body))
         {
             head.headers.insert(IDEMPOTENCY_KEY, HeaderValue::from_static(""));
         }
@@ -74,13 +91,20 @@ pub(super) async fn serve(
 /// the status, so this has one for each item that there could be.
 pub(super) fn refuse(invoker: &Invoker, refusal: &Refusal) -> Response {
     let outcome = refusal.in_envelope();
-    let results =
-        (0..invoker.routes.max_batch.unwrap_or_default()).map(|at| batch::result(at, &outcome));
+    let results = (0..invoker.routes.max_batch.unwrap_or_default().min(MAX_REFUSALS))
+        .map(|at| batch::result(at, &outcome));
     refusal.with_headers(wire::response(outcome.status(), JSON, list(results)))
 }
 
 async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Item>, Response> {
-    let body = invoker.read_bundle(batch, body).await;
+    let route = &batch.route;
+    // Clients send a batch to the path of its first call, with one more segment.
+    let mut uri = route.uri.clone();
+    path::set_path(&mut uri, route.uri.path().trim_end_matches("/__batch__"));
+    let mut named = Route::new(route.method.clone(), uri);
+    named.target =
+        invoker.routes.procedures.rpc(named.uri.path()).map_or(Target::Nothing, Target::Procedure);
+    let body = invoker.read_bundle(batch, &mut named, body).await;
     let Call { head, route, .. } = &*batch;
     let problem = match body {
         Err(refusal) if refusal.is_of_the_caller() => return Err(refuse(invoker, &refusal)),
@@ -95,13 +119,7 @@ async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Ite
             }
         }
     };
-    // Clients send a batch to the path of its first call, with one more segment.
-    let mut uri = route.uri.clone();
-    path::set_path(&mut uri, route.uri.path().trim_end_matches("/__batch__"));
-    let mut named = Route::new(route.method.clone(), uri);
-    named.target =
-        invoker.routes.procedures.rpc(named.uri.path()).map_or(Target::Nothing, Target::Procedure);
-    let counted = invoker.count_unreadable(batch, named).await;
+    let counted = invoker.count_unreadable(batch, &mut named).await;
     Err(counted.map_or_else(|refusal| refusal.response(), |()| problem))
 }
 

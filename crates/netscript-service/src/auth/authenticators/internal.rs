@@ -1,6 +1,6 @@
 use super::{Authenticator, AuthnResult, StaticCredentials};
 use crate::auth::{AuthnRequest, InstallationSecret, Principal, Scheme};
-use crate::{BoxError, ConfigError};
+use crate::{Access, BoxError, ConfigError};
 
 /// Accepts the credential that the other services of an installation derive for this one.
 #[derive(Clone, Debug)]
@@ -49,5 +49,10 @@ impl Authenticator for InternalCredential {
         } else {
             result
         })
+    }
+
+    fn can_satisfy(&self, access: &Access) -> bool {
+        access.scopes().iter().all(|scope| self.principal.has_scope(scope))
+            && access.roles().iter().all(|role| self.principal.has_role(role))
     }
 }

@@ -88,7 +88,12 @@ impl OverlayAuthorizer {
                 )));
             }
         }
-        Ok(Self { coverage: Coverage::default(), fallback: None })
+        let declared =
+            contract.procedures().iter().map(|it| (it.name().into(), it.access().cloned()));
+        Ok(Self {
+            coverage: Coverage { declared: declared.collect(), ..Coverage::default() },
+            fallback: None,
+        })
     }
 
     /// Lets `fallback` decide for guarded paths without access metadata. Otherwise any principal passes.
@@ -108,15 +113,10 @@ impl OverlayAuthorizer {
 
     /// The decision that needs no fallback, if there is one.
     fn by_declaration(&self, request: AuthzRequest<'_>) -> Result<Option<AuthzDecision>, BoxError> {
-        let Coverage { raw_routes, .. } = &self.coverage;
-        if let Some(known) = request.coverage
-            && let Some(path) = raw_routes.keys().find(|path| known.raw_route(path).is_none())
-        {
-            return Err(format!(
-                "the raw route {path} is not guarded: the authorizer that wraps \
-                 `ContractAuthorizer` must return its `coverage()`"
-            )
-            .into());
+        if request.coverage.is_some_and(|known| !self.coverage.is_within(known)) {
+            return Err("a raw route or a procedure is open to anyone: the authorizer that wraps \
+                `ContractAuthorizer` must return its `coverage()`"
+                .into());
         }
         let own = || self.coverage.raw_route(request.path).filter(|_| request.procedure.is_none());
         let is_unbound = request.coverage.is_none() && request.procedure.is_none();

@@ -19,22 +19,33 @@ type IsInternal = Arc<dyn Fn(&Principal) -> bool + Send + Sync>;
 pub struct Coverage {
     /// By path, without trailing slashes.
     pub(super) raw_routes: BTreeMap<String, Access>,
+    /// What the authorizer's contract declares, by procedure.
+    pub(super) declared: BTreeMap<String, Option<Access>>,
     pub(super) is_internal: Option<IsInternal>,
     /// Whether a procedure that declares nothing needs a principal on every path.
     pub(in crate::auth) is_strict: bool,
     /// Whether such a procedure is denied to all.
     pub(in crate::auth) denies_undeclared: bool,
+    /// Whether the service, as it was built, lets anyone call such a procedure.
+    pub(in crate::auth) opens_undeclared: bool,
 }
 
 impl Coverage {
     pub(super) fn and(mut self, mut other: Self) -> Self {
         other.raw_routes.append(&mut self.raw_routes);
+        other.declared.append(&mut self.declared);
         Self {
-            raw_routes: other.raw_routes,
             is_internal: self.is_internal.or(other.is_internal),
             is_strict: self.is_strict || other.is_strict,
             denies_undeclared: self.denies_undeclared || other.denies_undeclared,
+            ..other
         }
+    }
+
+    /// Whether a service that was built with `known` guards all that this asks it to.
+    pub(super) fn is_within(&self, known: &Self) -> bool {
+        !(self.is_strict && known.opens_undeclared)
+            && self.raw_routes.keys().all(|path| known.raw_routes.contains_key(path))
     }
 
     pub(in crate::auth) fn enforce(&self, access: &Access, caller: &Principal) -> AuthzDecision {
@@ -71,10 +82,18 @@ impl Coverage {
         Err(policy_error(format!("invalid raw route: {path} {problem}")))
     }
 
-    pub(in crate::auth) fn check_raw_routes(
+    pub(in crate::auth) fn check_against(
         &self,
         procedures: &Procedures,
     ) -> Result<(), ConfigError> {
+        let differing = procedures.iter().map(|served| served.procedure()).find(|served| {
+            self.declared.get(served.name()).is_some_and(|it| it.as_ref() != served.access())
+        });
+        if let Some(name) = differing.map(|served| served.name()) {
+            return Err(policy_error(format!(
+                "declared access is not enforced: {name}. The authorizer's contract is not the one that is served"
+            )));
+        }
         let overlapping = self.raw_routes.keys().find(|path| {
             procedures.rpc_mount_of(path).is_some()
                 || procedures.rest_where(path, |_| true).is_some()

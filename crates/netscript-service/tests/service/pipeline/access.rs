@@ -131,7 +131,7 @@ fn a_procedure_that_nobody_could_call_fails_the_build() {
             ),
             "Add an `InternalCredential`",
         ),
-        (under(AuthPolicy::guarded(gateway()), whoami([("p", writer())])), "reads no such scopes"),
+        (under(AuthPolicy::guarded(gateway()), whoami([("p", writer())])), "grants no such scopes"),
         (
             under(AuthPolicy::guarded(users()).authorizer(strict), silent.clone()),
             "declares no access",
@@ -151,7 +151,12 @@ fn a_procedure_that_nobody_could_call_fails_the_build() {
 
     let peers = InternalCredential::new(&InstallationSecret::from_bytes(&[7; 32]).unwrap(), "test");
     let either = CompositeAuthenticator::new(users()).or(peers.unwrap());
-    assert!(under(AuthPolicy::guarded(either), internal()).build().is_ok());
+    assert!(under(AuthPolicy::guarded(either.clone()), internal()).build().is_ok());
+    let ungranted = whoami([("p", Some(Access::internal().with_scopes(["write"])))]);
+    assert!(
+        build_error(under(AuthPolicy::guarded(either), ungranted))
+            .contains("that grants its scopes")
+    );
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use netscript_service::auth::{Authorizer, AuthzDecision, AuthzRequest, Coverage}
 use netscript_service::http::Method;
 use netscript_service::prelude::*;
 
-use crate::support::{ADA, BOB, EVE, Log, get, send, under, users, whoami};
+use crate::support::{ADA, BOB, EVE, Log, build_error, get, send, under, users, whoami};
 
 /// Keeps Eve out, and leaves the rest to the contract.
 struct Suspensions {
@@ -58,7 +58,7 @@ async fn a_wrapper_adds_its_rule_and_is_tested_with_a_procedure() -> Result<(), 
 }
 
 #[tokio::test]
-async fn a_wrapped_raw_route_is_guarded_or_nothing_is_allowed() -> Result<(), BoxError> {
+async fn a_wrapper_that_loses_what_ours_guards_admits_no_principal() -> Result<(), BoxError> {
     let log = Log::capture();
     let app = |passes_coverage_on| {
         let inner = ours().raw_route("/hook", Access::required())?;
@@ -70,5 +70,17 @@ async fn a_wrapped_raw_route_is_guarded_or_nothing_is_allowed() -> Result<(), Bo
     assert_eq!(send(&app(true)?, "GET /hook", &BOB, "").await.status(), 200);
     assert_eq!(send(&app(false)?, "GET /api/mine", &BOB, "").await.status(), 403);
     assert_eq!(log.lines_with("must return its `coverage()`").len(), 1);
+
+    let wrapper = Suspensions { inner: ours(), passes_coverage_on: false };
+    let auth = AuthPolicy::guarded(users()).authorizer(wrapper).allow_anonymous(["/api/rpc"]);
+    let app = under(auth, router().merge(whoami([("silent", None)]))).build()?;
+    assert_eq!(send(&app, "GET /api/mine", &BOB, "").await.status(), 403);
     Ok(())
+}
+
+#[test]
+fn an_authorizer_over_a_contract_that_says_otherwise_fails_the_build() {
+    let served = whoami([("write", Some(Access::anonymous()))]);
+    let message = build_error(under(AuthPolicy::guarded(users()).authorizer(ours()), served));
+    assert!(message.contains("not enforced: write"), "{message}");
 }

@@ -59,9 +59,13 @@ async fn a_malformed_batch_is_counted_once() {
         quota(2).routes(["/api/*"]),
         quota(2).routes(["/api/rpc/echo"]),
         quota(2).procedures(["echo"]),
+        quota(2).routes(["/api/*"]).by_principal(),
         quota(2).routes(["/*"]).key(|_| "all".into()),
     ] {
-        let app = public(echo::<()>()).with_rate_limit(limit).build().unwrap();
+        let app = under(AuthPolicy::guarded(users()), echo::<()>())
+            .with_rate_limit(limit)
+            .build()
+            .unwrap();
         for (body, status) in [("{", 400), ("[]", 400), ("{", 429)] {
             let answer =
                 send(&app, "POST /api/rpc/echo/__batch__", &[("x-orpc-batch", "1")], body).await;
@@ -71,6 +75,15 @@ async fn a_malformed_batch_is_counted_once() {
             );
         }
     }
+}
+
+#[tokio::test]
+async fn a_large_batch_tries_no_credential_uncounted() {
+    let service = under(AuthPolicy::guarded(users()), echo::<()>());
+    let app =
+        service.with_rate_limit(quota(1).routes(["/api/*"]).key(|_| "all".into())).build().unwrap();
+    assert_eq!(padded(&app, &[("authorization", "Bearer guess")]).await.0, 401);
+    assert_eq!(padded(&app, &ADA).await, (429, 0));
 }
 
 #[tokio::test]

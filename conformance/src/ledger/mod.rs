@@ -33,12 +33,12 @@ pub(crate) async fn service() -> Result<ServiceBuilder, BoxError> {
             store.migrate_with(&[MIGRATION]).await?;
             service_on(store)
         }
-        Some("postgres" | "postgresql") => {
+        _ if url.is_empty() => Err("DATABASE_URL must name a SQLite or PostgreSQL database".into()),
+        _ => {
             let store = PostgresStore::connect(&url).await?;
             store.migrate_with(&[MIGRATION]).await?;
             service_on(store)
         }
-        _ => Err("DATABASE_URL must start with sqlite: or postgres://".into()),
     }
 }
 

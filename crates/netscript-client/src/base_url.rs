@@ -1,7 +1,5 @@
 //! Where a service is, and whether a credential is safe on the way there.
 
-use std::net::IpAddr;
-
 use netscript_contract::ConfigError;
 use netscript_contract::http::Uri;
 use reqwest::Url;
@@ -54,8 +52,8 @@ impl BaseUrl {
         url
     }
 
-    pub(crate) fn host(&self) -> &str {
-        self.0.host_str().unwrap_or_default()
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
     }
 
     pub(crate) fn origin(&self) -> String {
@@ -66,13 +64,8 @@ impl BaseUrl {
         self.0.scheme() == "https"
     }
 
-    pub(crate) fn is_localhost(&self) -> bool {
-        self.host() == "localhost" || self.host().ends_with(".localhost")
-    }
-
     pub(crate) fn is_loopback(&self) -> bool {
-        let address = self.host().trim_matches(['[', ']']).parse::<IpAddr>();
-        self.is_localhost() || address.is_ok_and(|address| address.is_loopback())
+        netscript_outbound::is_loopback(&self.0)
     }
 }
 

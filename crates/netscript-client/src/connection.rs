@@ -1,7 +1,5 @@
 //! One exchange over HTTP.
 
-use std::error::Error;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use futures_util::stream;
@@ -9,6 +7,7 @@ use netscript_contract::ConfigError;
 use netscript_contract::bytes::Bytes;
 use netscript_contract::client::{Body, TransportError, TransportErrorKind};
 use netscript_contract::http::{Request, Response};
+use netscript_outbound::{client_builder, root_cause};
 
 use crate::base_url::BaseUrl;
 
@@ -27,25 +26,10 @@ pub(crate) struct Connections {
 
 impl Connections {
     pub(crate) fn new(base: BaseUrl) -> Result<Self, ConfigError> {
-        let mut builder = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
+        let builder = client_builder(base.url())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(POOL_IDLE_TIMEOUT);
-        if !base.is_encrypted() {
-            // Plain HTTP must work in an image that has no CA certificates.
-            builder = builder.tls_certs_only([]);
-        }
-        if !base.is_encrypted() || base.is_loopback() {
-            // A proxy would see the credential of a plain request, and has another loopback.
-            builder = builder.no_proxy();
-        }
-        if base.is_localhost() {
-            // The name is trusted with credentials, and some resolvers would ask DNS about it.
-            let loopback: [SocketAddr; 2] =
-                [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
-            builder = builder.resolve_to_addrs(base.host(), &loopback);
-        }
         let client = builder.build().map_err(|error| {
             ConfigError::new(format!("The HTTP client cannot start: {}", root_cause(&error)))
         })?;
@@ -88,8 +72,4 @@ fn broken(origin: &str, error: reqwest::Error) -> TransportError {
     let cause = root_cause(&error.without_url());
     let message = format!("The connection to {origin} failed: {cause}");
     TransportError::new(TransportErrorKind::Connection, message)
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

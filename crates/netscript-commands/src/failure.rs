@@ -6,6 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use crate::BoxError;
+use crate::limit::Exceeded;
 
 /// Why a command did not give its output: a [`Failure`], or the handler's own error.
 ///
@@ -98,6 +99,12 @@ impl Failure {
     /// What went wrong.
     pub fn kind(&self) -> FailureKind {
         self.kind
+    }
+
+    /// A sentence that names the limit which the input, the output or the records went past, if
+    /// that is the cause. It holds none of their data, so a client may read it.
+    pub fn exceeded_limit(&self) -> Option<&str> {
+        self.cause.as_deref()?.downcast_ref().map(|Exceeded(sentence)| &**sentence)
     }
 
     /// Whether sending the same request again is safe and may succeed.

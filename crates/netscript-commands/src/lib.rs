@@ -59,6 +59,7 @@ mod config;
 mod executor;
 mod failure;
 mod json;
+mod limit;
 mod maintenance;
 pub mod relay;
 mod signal;

@@ -63,16 +63,21 @@ CREATE TABLE IF NOT EXISTS netscript_command_outbox (
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
 
 -- CREATE INDEX IF NOT EXISTS would block other replicas' writes even when there is nothing to do.
+-- The table is asked for its indexes, since a name alone could be found in another schema.
 DO $$
+DECLARE
+  present name[] := ARRAY(
+    SELECT relname FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+    WHERE indrelid = 'netscript_command_outbox'::regclass);
 BEGIN
-  IF to_regclass('command_outbox_due') IS NULL THEN
+  IF 'command_outbox_due' <> ALL (present) THEN
     CREATE INDEX command_outbox_due ON netscript_command_outbox (available_at);
   END IF;
-  IF to_regclass('command_outbox_pending') IS NULL THEN
+  IF 'command_outbox_pending' <> ALL (present) THEN
     CREATE INDEX command_outbox_pending ON netscript_command_outbox (available_at, id)
       WHERE published_at IS NULL AND terminal_at IS NULL;
   END IF;
-  IF to_regclass('command_outbox_terminal') IS NULL THEN
+  IF 'command_outbox_terminal' <> ALL (present) THEN
     CREATE INDEX command_outbox_terminal ON netscript_command_outbox (terminal_at)
       WHERE terminal_at IS NOT NULL;
   END IF;

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 use std::mem::take;
 
 use super::{Audit, AuditRecord, Definition, Envelope, Message, Outbox, RecordLimits};
+use crate::limit::Exceeded;
 use crate::sources::Sources;
 use crate::store::{AuditRow, Origin, OutboxRow};
 use crate::text::is_bounded;
@@ -81,8 +82,8 @@ impl Execution {
 
     /// Adds to the audit trail. Fails if the definition or a limit does not allow the record.
     pub fn audit(&mut self, record: AuditRecord) -> Result<(), Failure> {
-        let allowed =
-            self.definition.audit != Audit::Forbidden && self.audit.len() < self.limits.audit;
+        let allowed = require(self.definition.audit != Audit::Forbidden, "audit is forbidden")
+            .and_then(|()| within(self.audit.len() + 1, self.limits.audit, "audit records"));
         let strings = [&record.action, &record.subject_type, &record.subject_id];
         self.admit(allowed, strings, record.data.as_ref())?;
         self.audit.push(record);
@@ -92,7 +93,8 @@ impl Execution {
     /// Adds to the outbox. Fails if the definition or a limit does not allow the message.
     pub fn publish(&mut self, message: Message) -> Result<(), Failure> {
         let allowed =
-            self.definition.outbox != Outbox::Forbidden && self.outbox.len() < self.limits.outbox;
+            require(self.definition.outbox != Outbox::Forbidden, "messages are forbidden")
+                .and_then(|()| within(self.outbox.len() + 1, self.limits.outbox, "messages"));
         let strings = [&message.destination, &message.topic].into_iter().chain(&message.dedupe_key);
         self.admit(allowed, strings, Some(&message.payload))?;
         self.outbox.push(message);
@@ -101,22 +103,20 @@ impl Execution {
 
     fn admit<'a>(
         &mut self,
-        allowed: bool,
+        allowed: Result<(), Failure>,
         strings: impl IntoIterator<Item = &'a String>,
         json: Option<&Result<CanonicalJson, CodecError>>,
     ) -> Result<(), Failure> {
-        let problem = match json {
-            _ if !allowed => "the record is forbidden, or one too many".into(),
+        let admitted = allowed.and_then(|()| match json {
             _ if !strings.into_iter().all(|text| is_bounded(text)) => {
-                "a record's strings are 1 to 256 bytes without NUL".into()
+                Err(breach("a record's strings are 1 to 256 bytes without NUL"))
             }
-            Some(Err(error)) => format!("{error:?}"),
-            Some(Ok(json)) if json.as_str().len() > self.limits.bytes => {
-                "the record is too large".into()
-            }
-            _ => return Ok(()),
-        };
-        Err(self.refused.insert(breach(problem)).clone())
+            Some(Err(error)) => Err(Exceeded::of(CodecPhase::SideRecord, error)
+                .map_or_else(|| breach(format!("{error:?}")), breach)),
+            Some(Ok(json)) => within(json.as_str().len(), self.limits.bytes, "bytes"),
+            None => Ok(()),
+        });
+        admitted.map_err(|failure| self.refused.insert(failure).clone())
     }
 
     /// Turns the records into rows, once the handler has returned.
@@ -150,10 +150,7 @@ impl Execution {
         let texts =
             audit.iter().map(serde_json::to_vec).chain(outbox.iter().map(serde_json::to_vec));
         let bytes: serde_json::Result<usize> = texts.map(|text| Ok(text?.len())).sum();
-        require(
-            bytes.map_err(breach)? <= self.limits.bytes,
-            "the records exceed their byte budget",
-        )?;
+        within(bytes.map_err(breach)?, self.limits.bytes, "bytes")?;
         Ok((audit, outbox))
     }
 
@@ -197,4 +194,8 @@ fn breach(cause: impl Into<BoxError>) -> Failure {
 
 fn require(holds: bool, problem: &'static str) -> Result<(), Failure> {
     if holds { Ok(()) } else { Err(breach(problem)) }
+}
+
+fn within(amount: usize, limit: usize, unit: &str) -> Result<(), Failure> {
+    if amount <= limit { Ok(()) } else { Err(breach(Exceeded::records(limit, unit))) }
 }

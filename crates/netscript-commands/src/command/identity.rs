@@ -4,6 +4,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{Command, Envelope};
+use crate::limit::unencodable;
 use crate::text::is_bounded;
 use crate::{CanonicalJson, CodecPhase, Failure};
 
@@ -12,6 +13,8 @@ pub(crate) struct Identity {
     pub(crate) scope: String,
     pub(crate) request_hash: String,
     pub(crate) key_hash: Option<String>,
+    /// About how much memory the input holds.
+    pub(crate) input_bytes: usize,
 }
 
 #[derive(Serialize)]
@@ -38,9 +41,9 @@ impl Identity {
         envelope: &Envelope,
         input: &C::Input,
     ) -> Result<Self, Failure> {
-        let refused = |error| Failure::codec(CodecPhase::Fingerprint, error);
+        let refused = |error| unencodable(CodecPhase::Fingerprint, error);
         envelope.validate(&C::DEFINITION)?;
-        CanonicalJson::encode(input).map_err(refused)?;
+        let input_bytes = CanonicalJson::encode(input).map_err(refused)?.parsed_size();
 
         let actor = envelope.actor();
         let scope = command.scope(input, actor);
@@ -59,7 +62,7 @@ impl Identity {
             scope: &scope,
         };
         let request_hash = sha256(CanonicalJson::encode(&material).map_err(refused)?.as_str());
-        Ok(Self { scope, request_hash, key_hash: envelope.key.as_deref().map(sha256) })
+        Ok(Self { scope, request_hash, key_hash: envelope.key.as_deref().map(sha256), input_bytes })
     }
 }
 

@@ -78,7 +78,7 @@ impl Message {
 }
 
 /// How much one execution may record. The default is also the ceiling: 64 audit records,
-/// 64 messages, and 64 KiB for all their rows together.
+/// 64 messages, and 4 MiB for all their rows together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordLimits {
     pub(super) audit: usize,
@@ -101,6 +101,6 @@ impl RecordLimits {
 
 impl Default for RecordLimits {
     fn default() -> Self {
-        Self { audit: 64, outbox: 64, bytes: 65_536 }
+        Self { audit: 64, outbox: 64, bytes: 4 << 20 }
     }
 }

@@ -123,7 +123,11 @@ impl<S: Store> Executor<S> {
                 self.sources.clone(),
                 self.limits,
             );
-            let options = TransactionOptions { isolation, claim_wait: self.claim_wait };
+            let options = TransactionOptions {
+                isolation,
+                claim_wait: self.claim_wait,
+                input_bytes: identity.input_bytes,
+            };
             Run::transact(self, options, identity, execution, command, input).await
         };
         // Boxed, or every future around this one would carry its kilobytes too.

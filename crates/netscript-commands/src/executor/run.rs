@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::replay::{decode_response, replay};
 use super::{Executed, Executor, Idempotency, check_signal};
 use crate::command::Identity;
+use crate::limit::unencodable;
 use crate::store::{Claim, Completion, ReceiptClaim, Store, Transaction, TransactionOptions};
 use crate::{
     CanonicalJson, CodecPhase, Command, CommandError, Execution, Failure, FailureKind, Handle,
@@ -126,7 +127,7 @@ impl<'a, S: Store> Run<'a, S> {
         let (audit, outbox) = self.execution.take_rows(&execution_id)?;
         let records = (audit.len(), outbox.len());
         let response = CanonicalJson::encode(&output)
-            .map_err(|error| Failure::codec(CodecPhase::ResponseEncode, error))?;
+            .map_err(|error| unencodable(CodecPhase::ResponseEncode, error))?;
         let value = decode_response(&response)?;
         let completed_at = self.execution.now()?;
 

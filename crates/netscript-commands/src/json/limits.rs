@@ -1,3 +1,5 @@
+use std::fmt;
+
 use super::CodecError;
 use crate::SetupError;
 
@@ -28,19 +30,39 @@ impl Default for JsonLimits {
     }
 }
 
+/// The one of the limits that a value went past.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Bound {
+    Depth,
+    Items,
+    Bytes,
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Depth => "nested too deeply",
+            Self::Items => "too many items",
+            Self::Bytes => "too many bytes",
+        })
+    }
+}
+
+impl std::error::Error for Bound {}
+
 /// What is left of the limits while a value is walked.
 pub(super) struct Budget(pub(super) JsonLimits);
 
 impl Budget {
     /// Counts a value or key that takes at least `bytes`.
     pub(super) fn item(&mut self, bytes: usize) -> Result<(), CodecError> {
-        spend(&mut self.0.items, 1, "too many items")?;
-        spend(&mut self.0.bytes, bytes, "too many bytes")
+        spend(&mut self.0.items, 1, Bound::Items)?;
+        spend(&mut self.0.bytes, bytes, Bound::Bytes)
     }
 
     pub(super) fn open(&mut self) -> Result<(), CodecError> {
         self.item(2)?;
-        spend(&mut self.0.depth, 1, "nested too deeply")
+        spend(&mut self.0.depth, 1, Bound::Depth)
     }
 
     pub(super) fn close(&mut self) {
@@ -48,7 +70,7 @@ impl Budget {
     }
 }
 
-fn spend(left: &mut usize, amount: usize, problem: &'static str) -> Result<(), CodecError> {
-    *left = left.checked_sub(amount).ok_or_else(|| CodecError::invalid(problem))?;
+fn spend(left: &mut usize, amount: usize, bound: Bound) -> Result<(), CodecError> {
+    *left = left.checked_sub(amount).ok_or_else(|| CodecError::invalid(bound))?;
     Ok(())
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::limits::Bound;
 pub use self::limits::JsonLimits;
 
 /// JSON text in its one canonical spelling (RFC 8785), within [`JsonLimits`].
@@ -45,7 +46,7 @@ impl CanonicalJson {
         let value = tree::build(value, limits)?;
         let text = text::write(&value)?;
         if text.len() > limits.bytes {
-            return Err(CodecError::invalid("too many bytes"));
+            return Err(CodecError::invalid(Bound::Bytes));
         }
         Ok(Self { text, value })
     }
@@ -95,6 +96,21 @@ impl CanonicalJson {
     pub fn into_string(self) -> String {
         self.text
     }
+
+    /// About how much memory the value takes as a `Value`, which few types exceed.
+    pub(crate) fn parsed_size(&self) -> usize {
+        /// A slot in an array or a map, with the spare ones beside it.
+        const ITEM_BYTES: usize = 192;
+        self.text.len() + ITEM_BYTES * count_items(&self.value)
+    }
+}
+
+fn count_items(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_items).sum(),
+        Value::Object(members) => members.len() + members.values().map(count_items).sum::<usize>(),
+        _ => 0,
+    }
 }
 
 impl fmt::Display for CanonicalJson {
@@ -117,6 +133,10 @@ impl CodecError {
 
     fn invalid(cause: impl Into<crate::BoxError>) -> Self {
         Self::new("invalid or oversized jcs-v1 data", cause)
+    }
+
+    pub(crate) fn bound(&self) -> Option<Bound> {
+        self.cause.downcast_ref().copied()
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::limits::Budget;
+use super::limits::{Bound, Budget};
 use super::{CodecError, JsonLimits, tree};
 
 /// RFC 8785 sorts by UTF-16 code unit, which is not the order of `str`.
@@ -61,7 +61,7 @@ pub(super) fn read(text: &str, limits: JsonLimits) -> Result<Value, CodecError> 
 /// Applies the limits before anything is allocated. Syntax is left to the parser.
 fn measure(text: &str, limits: JsonLimits) -> Result<(), CodecError> {
     if text.len() > limits.bytes {
-        return Err(CodecError::invalid("too many bytes"));
+        return Err(CodecError::invalid(Bound::Bytes));
     }
     let mut budget = Budget(limits);
     let mut bytes = text.bytes().peekable();

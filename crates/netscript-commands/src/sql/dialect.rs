@@ -30,7 +30,7 @@ pub trait Statements: Driver {
     /// Takes the token, the time, and a JSON object of changes by id. Returns the ids it changed.
     const SETTLE: &'static str;
 
-    fn begin_command(isolation: Option<Isolation>) -> &'static str;
+    fn begin_command(isolation: Option<Isolation>, notices_hangups: bool) -> &'static str;
 
     /// Takes the cursor, the page's last id and the cutoff. Returns a row for each one deleted.
     fn prune(target: PruneTarget) -> &'static str;

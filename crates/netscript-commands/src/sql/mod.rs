@@ -7,6 +7,7 @@ mod maintenance;
 mod outbox;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod queue;
 mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -19,6 +20,7 @@ use sqlx::Pool;
 use tokio::sync::{Mutex, Notify};
 
 pub use self::dialect::Dialect;
+use self::queue::Queue;
 use self::session::Session;
 
 /// The store on PostgreSQL. Handlers get a `&mut PgConnection` inside the command's transaction.
@@ -34,11 +36,15 @@ pub type SqliteStore = SqlStore<sqlx::Sqlite>;
 /// Give clones of one store to the executor and the relay: they share the pool, and a commit
 /// then wakes the relay at once.
 pub struct SqlStore<DB: Dialect> {
-    pool: Pool<DB>,
+    /// In an `Arc`, so that what watches the pool can refer to it without keeping it open.
+    pool: Arc<Pool<DB>>,
     /// Where transactions come from: `pool` itself, unless SQLite has a connection set aside.
     write_pool: Pool<DB>,
     /// The queue for the write lock, on a database that has only one.
     writers: Option<Arc<Mutex<()>>>,
+    commands: Arc<Queue>,
+    /// Whether the server can be asked to end a statement whose client has gone.
+    notices_hangups: bool,
     rows_due: Arc<Notify>,
     /// An unused connection, without which an in-memory database could vanish with the pool's last.
     anchor: Option<Arc<Mutex<DB::Connection>>>,
@@ -53,9 +59,12 @@ impl<DB: Dialect> SqlStore<DB> {
 
     /// A store on a pool of your own. It opens no connection and creates no table.
     pub fn new(pool: Pool<DB>) -> Self {
+        let connections = if DB::SINGLE_WRITER { 1 } else { pool.options().get_max_connections() };
         Self {
             write_pool: pool.clone(),
-            pool,
+            pool: Arc::new(pool),
+            commands: Arc::new(Queue::for_connections(connections)),
+            notices_hangups: false,
             writers: DB::SINGLE_WRITER.then(Arc::default),
             rows_due: Arc::default(),
             anchor: None,
@@ -94,6 +103,8 @@ impl<DB: Dialect> Clone for SqlStore<DB> {
             pool: self.pool.clone(),
             write_pool: self.write_pool.clone(),
             writers: self.writers.clone(),
+            commands: self.commands.clone(),
+            notices_hangups: self.notices_hangups,
             rows_due: self.rows_due.clone(),
             anchor: self.anchor.clone(),
         }

@@ -110,7 +110,7 @@ impl Statements for Sqlite {
           AND coalesce(published_at, terminal_at) IS NULL
         RETURNING id";
 
-    fn begin_command(_: Option<Isolation>) -> &'static str {
+    fn begin_command(_: Option<Isolation>, _: bool) -> &'static str {
         "BEGIN IMMEDIATE; SAVEPOINT netscript_command"
     }
 

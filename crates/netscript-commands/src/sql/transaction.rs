@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 use super::driver::Param;
 use super::errors::{Cause, failure};
@@ -29,7 +29,9 @@ impl<DB: Dialect> Store for SqlStore<DB> {
     }
 
     async fn begin(&self, options: TransactionOptions) -> Result<SqlTransaction<DB>, Failure> {
-        let session = Session::begin(self, DB::begin_command(options.isolation())).await;
+        let _turn = self.commands.turn(options.input_bytes).await?;
+        let begin = DB::begin_command(options.isolation(), self.notices_hangups);
+        let session = Session::begin(self, begin).await;
         Ok(SqlTransaction {
             session: session.map_err(|error| failure(StorePhase::Begin, error))?,
             claim_wait_ms: options.claim_wait().as_millis().try_into().unwrap_or(u32::MAX),
@@ -38,6 +40,7 @@ impl<DB: Dialect> Store for SqlStore<DB> {
             outbox: Vec::new(),
             has_published: false,
             rows_due: self.rows_due.clone(),
+            _turn,
         })
     }
 }
@@ -51,6 +54,7 @@ pub struct SqlTransaction<DB: Dialect> {
     outbox: Vec<OutboxRow>,
     has_published: bool,
     rows_due: Arc<Notify>,
+    _turn: OwnedSemaphorePermit,
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -80,6 +80,8 @@ pub trait Transaction: Send {
 pub struct TransactionOptions {
     pub(crate) isolation: Option<Isolation>,
     pub(crate) claim_wait: Duration,
+    /// About how much memory the command's input holds while it waits.
+    pub(crate) input_bytes: usize,
 }
 
 impl TransactionOptions {

@@ -139,6 +139,24 @@ fn stored_text_must_be_canonical() {
 }
 
 #[test]
+fn of_all_short_texts_exactly_the_canonical_ones_parse() {
+    let (mut texts, mut accepted) = (vec![String::new()], 0);
+    for _ in 0..4 {
+        let longer = |text: &String| {
+            r#"[]{}",:\01e. -"#.chars().map(|c| format!("{text}{c}")).collect::<Vec<_>>()
+        };
+        texts = texts.iter().flat_map(longer).collect();
+        for stored in &texts {
+            let canonical = serde_json::from_str::<Value>(stored).ok().and_then(text);
+            let parsed = CanonicalJson::parse(stored).ok().and_then(|json| text(json.as_value()));
+            assert_eq!(parsed, canonical.filter(|text| text == stored), "{stored}");
+            accepted += usize::from(parsed.is_some());
+        }
+    }
+    assert!(accepted > 100, "only {accepted} texts were canonical");
+}
+
+#[test]
 fn stored_numbers_are_doubles_that_fit_either_kind_of_type() {
     let three = CanonicalJson::parse("3").unwrap();
     assert_eq!((three.decode::<u8>().unwrap(), three.decode::<f64>().unwrap()), (3, 3.0));
@@ -200,12 +218,5 @@ proptest! {
         let encoded = CanonicalJson::encode(&value)?;
         let parsed = CanonicalJson::parse(encoded.as_str())?;
         prop_assert_eq!(&parsed.decode::<Value>()?, encoded.as_value());
-    }
-
-    #[test]
-    fn text_that_parses_is_its_own_encoding(stored in r#"[\[\]{}",:\\01e. -]{0,6}"#) {
-        if let Ok(parsed) = CanonicalJson::parse(&stored) {
-            prop_assert_eq!(text(parsed.as_value()), Some(stored));
-        }
     }
 }

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
-use netscript_commands::testing::{MemorySnapshot, MemoryStore};
+use netscript_commands::testing::{MemoryConnection, MemorySnapshot, MemoryStore};
 use netscript_commands::*;
 use serde_json::{Value, json};
 
@@ -112,9 +112,73 @@ async fn a_bad_id_or_clock_fails_the_command() {
     assert_refused(usual().with_clock(|| UNIX_EPOCH - Duration::from_secs(1)), |_| Ok(())).await;
 }
 
+#[tokio::test]
+async fn a_command_past_a_limit_says_which() {
+    let exceeded = async |input: Value, payloads: Vec<Value>| {
+        let publish =
+            |execution: &mut Execution, payload| execution.publish(Message::new("e", "t", payload));
+        let command = update(|execution| {
+            Ok(payloads.iter().try_for_each(|payload| publish(execution, payload))?)
+        });
+        let error =
+            executor(RecordLimits::default()).execute(&command, keyed(), input).await.err()?;
+        Some(error.failure()?.exceeded_limit().unwrap_or("no limit").to_owned())
+    };
+    let (large, too_large) = (json!("a".repeat(1_000_000)), json!("a".repeat(1 << 20)));
+    let nested = (0..64).fold(json!(0), |inner, _| json!([inner]));
+    assert_eq!(exceeded(Value::Null, vec![large.clone(); 4]).await, None);
+    for (input, payloads, limit) in [
+        (too_large.clone(), vec![], "input exceeds the limit of 1 MiB"),
+        (nested, vec![], "input exceeds the limit of 63 levels"),
+        (json!(vec![0; 9_984]), vec![], "input exceeds the limit of 9,984 values and keys"),
+        (json!(u64::MAX), vec![], "no limit"),
+        (Value::Null, vec![too_large], "record of the command exceeds the limit of 1 MiB"),
+        (Value::Null, vec![large; 5], "records exceed the limit of 4194304 bytes"),
+        (Value::Null, vec![Value::Null; 65], "records exceed the limit of 64 messages"),
+    ] {
+        let sentence = exceeded(input, payloads).await.unwrap();
+        assert!(sentence.ends_with(limit), "{sentence}");
+    }
+}
+
+/// Answers with as many zeros as it is asked for.
+struct Zeros;
+
+impl Command for Zeros {
+    const DEFINITION: Definition = Definition::new("zeros", 1, Audit::Optional, Outbox::Optional);
+    type Input = usize;
+    type Output = Vec<u8>;
+    type Error = std::convert::Infallible;
+
+    fn scope(&self, _: &usize, _: &Actor) -> String {
+        "all".into()
+    }
+}
+
+impl Handle<MemoryStore> for Zeros {
+    async fn handle(
+        &self,
+        _: &mut MemoryConnection,
+        _: &mut Execution,
+        count: usize,
+    ) -> Result<Vec<u8>, CommandError> {
+        Ok(vec![0; count])
+    }
+}
+
+#[tokio::test]
+async fn an_output_past_a_limit_says_which() {
+    let error =
+        executor(RecordLimits::default()).execute(&Zeros, keyed(), 10_000).await.unwrap_err();
+    assert_eq!(
+        error.failure().unwrap().exceeded_limit(),
+        Some("The command's output exceeds the limit of 10,000 values and keys")
+    );
+}
+
 #[test]
 fn limits_only_tighten() {
-    for (audit, outbox, bytes) in [(65, 0, 1), (0, 65, 1), (0, 0, 0), (0, 0, 65_537)] {
+    for (audit, outbox, bytes) in [(65, 0, 1), (0, 65, 1), (0, 0, 0), (0, 0, (4 << 20) + 1)] {
         let error = RecordLimits::new(audit, outbox, bytes).unwrap_err();
         assert_eq!(error.to_string(), "[netscript.command.executor] invalid limits");
     }

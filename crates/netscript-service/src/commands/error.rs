@@ -42,7 +42,10 @@ impl<H> ExecuteError<H> {
 
 fn answer(failure: Failure) -> Error {
     let refuse = |refusal: CommandRefusal| refusal.error(failure.clone());
-    let invalid = |rule: &'static str| refuse(CommandRefusal::Invalid).with_message(rule);
+    let invalid = |rule: &str| refuse(CommandRefusal::Invalid).with_message(rule.to_owned());
+    if let Some(limit) = failure.exceeded_limit() {
+        return invalid(limit).with_cause(failure.clone());
+    }
     let error = match failure.kind() {
         FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
         FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
@@ -60,10 +63,7 @@ fn answer(failure: Failure) -> Error {
         FailureKind::InvalidEnvelope(_) => refuse(CommandRefusal::Invalid),
         FailureKind::CodecFailure(CodecPhase::Fingerprint) => {
             invalid(match failure.source().is_some_and(|cause| cause.is::<CodecError>()) {
-                true => {
-                    "A command's input must have integers within ±(2^53−1), and stay within \
-                     63 levels, 9,984 values and keys, and 1 MiB"
-                }
+                true => "A command's input must have integers within ±(2^53−1)",
                 false => {
                     "The part of the input that scopes the key must be 1 to 256 bytes without NUL"
                 }

@@ -11,6 +11,9 @@ use crate::{BoxError, SetupError, Signal, Timestamp};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A silent connection is given up after three of these. The client's own is a minute.
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+
 /// Publishes each message to NATS JetStream, and waits up to five seconds for the stream's ack.
 ///
 /// The subject is `<prefix>.<topic>`, the body is the payload, and `Nats-Msg-Id` is the dedupe
@@ -38,9 +41,10 @@ impl NatsSink {
             (Some(token), None) => ConnectOptions::with_token(decode(token)),
             (None, _) => ConnectOptions::new(),
         };
-        // With the usual minute between pings, a silent connection would be kept for three.
+        // Whatever the URL's scheme, since a server can ask for TLS.
+        netscript_outbound::ensure_crypto_provider();
         let client =
-            options.ping_interval(TIMEOUT).retry_on_initial_connect().connect(server).await;
+            options.ping_interval(PING_INTERVAL).retry_on_initial_connect().connect(server).await;
         let client = client.map_err(|_| error("the NATS client failed to start"))?;
         Ok(Self { jetstream: jetstream::new(client), prefix: subject_prefix.to_owned() })
     }

@@ -4,13 +4,15 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
-use reqwest::redirect::Policy;
 use reqwest::{Client, StatusCode, Url};
 use sha2::Sha256;
 
 use super::unless_cancelled;
 use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
 use crate::{BoxError, SetupError, Signal, Timestamp};
+
+/// Well below a request's timeout: once one has met a silent connection, the others are gone too.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
@@ -36,12 +38,7 @@ impl WebhookSink {
         let signer =
             key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());
         let signer = signer.ok_or(error("a webhook secret is whsec_, then a key in base64"))?;
-        let mut client = Client::builder().redirect(Policy::none());
-        if url.scheme() == "http" {
-            // A proxy would read the message, and its own 2xx would pass for the receiver's.
-            // Nor should plain HTTP need CA certificates.
-            client = client.no_proxy().tls_certs_only([]);
-        }
+        let client = netscript_outbound::client_builder(&url).pool_idle_timeout(IDLE_TIMEOUT);
         let client = client.build().map_err(|_| {
             error("the HTTP client failed to start; are CA certificates installed?")
         })?;

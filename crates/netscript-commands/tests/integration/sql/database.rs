@@ -7,6 +7,8 @@ use sqlx::pool::PoolOptions;
 use sqlx::{AssertSqlSafe, Row};
 use tempfile::TempDir;
 
+use crate::support::{tls_file, variable};
+
 pub(super) const CREATE_ACCOUNTS: &str = "CREATE TABLE IF NOT EXISTS account (name text PRIMARY KEY, balance bigint NOT NULL CHECK (balance > 0))";
 
 pub(super) trait Backend: Dialect {
@@ -61,7 +63,7 @@ impl Backend for sqlx::Postgres {
     const IS_POSTGRES: bool = true;
 
     async fn create(_: &Path) -> String {
-        let url = std::env::var("TEST_POSTGRES_URL").expect("run this under scripts/with-servers");
+        let url = variable("TEST_POSTGRES_URL");
         let schema = format!("test_{}", uuid::Uuid::now_v7().simple());
         let mut connection = <sqlx::PgConnection as sqlx::Connection>::connect(&url).await.unwrap();
         Self::lines(&mut connection, format!("CREATE SCHEMA {schema}")).await.unwrap();
@@ -119,4 +121,43 @@ impl<B: Backend> Db<B> {
 
 pub(super) async fn sql_on<B: Backend>(store: &SqlStore<B>, sql: impl Into<String>) -> Vec<String> {
     B::lines(&mut store.pool().acquire().await.unwrap(), sql.into()).await.unwrap()
+}
+
+/// A whole database, for where a schema will not do.
+pub(super) struct OwnDatabase {
+    pub(super) name: String,
+}
+
+#[cfg(feature = "postgres")]
+impl OwnDatabase {
+    pub(super) async fn create(server_variable: &str) -> Self {
+        let name = format!("test_{}", uuid::Uuid::now_v7().simple());
+        let server = sqlx::Postgres::open(&variable(server_variable)).await;
+        sql_on(&server, format!("CREATE DATABASE {name}")).await;
+        Self { name }
+    }
+
+    /// Its URL on that server or pooler.
+    pub(super) fn at(&self, server_variable: &str) -> String {
+        format!("{}/{}", variable(server_variable).rsplit_once('/').unwrap().0, self.name)
+    }
+}
+
+/// The use of the PostgreSQL with TLS, which one test has at a time, so that it may restart it.
+pub(super) struct TlsPostgres {
+    _lock: std::fs::File,
+}
+
+impl TlsPostgres {
+    pub(super) fn reserve() -> Self {
+        let lock = std::fs::File::open(tls_file("server.pem")).unwrap();
+        lock.lock().unwrap();
+        Self { _lock: lock }
+    }
+
+    pub(super) async fn restart(&self) {
+        let mut restart = std::process::Command::new(variable("TEST_TLS_POSTGRES_RESTART"));
+        let status = tokio::task::spawn_blocking(move || restart.status()).await;
+        assert!(status.unwrap().unwrap().success());
+    }
 }

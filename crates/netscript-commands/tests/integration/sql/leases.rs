@@ -1,6 +1,7 @@
 //! Competing relays, expiry, crashes and stops.
 
 use std::future::pending;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -21,6 +22,7 @@ on_both_databases!(
     a_failed_mark_leaves_its_row_leased,
     a_stop_waits_for_its_sink_and_hands_back_the_rest,
     a_stop_at_any_await_loses_no_row_and_no_attempt,
+    a_stop_after_any_message_hands_back_exactly_the_rest,
     a_drain_dropped_at_any_await_loses_no_row,
 );
 
@@ -175,18 +177,6 @@ async fn a_stop_waits_for_its_sink_and_hands_back_the_rest<B: Backend>(db: Db<B>
 }
 
 async fn a_stop_at_any_await_loses_no_row_and_no_attempt<B: Backend>(db: Db<B>) {
-    // How often a drain waits depends on scheduling, so one sweep can step over the batch's middle.
-    for _ in 0..20 {
-        if stop_at_each_await(&db).await > 0 {
-            return;
-        }
-    }
-    panic!("no stop came in the middle of a batch");
-}
-
-/// Gives how many of the stops came in the middle of a batch.
-async fn stop_at_each_await<B: Backend>(db: &Db<B>) -> usize {
-    let mut interrupted = 0;
     for waits in 0.. {
         db.sql("DELETE FROM netscript_command_outbox").await;
         db.enqueue(6).await;
@@ -203,13 +193,42 @@ async fn stop_at_each_await<B: Backend>(db: &Db<B>) -> usize {
         let ((), published) = tokio::join!(relay.stop(), drain);
         let sent = inbox.received().len();
         assert_eq!(published.unwrap(), sent);
-        assert_eq!(
-            sorted(db.states().await),
-            [vec!["pending|0|-"; 6 - sent], vec!["published|1|-"; sent]].concat()
-        );
-        interrupted += usize::from((1..6).contains(&sent));
+        assert_stopped_after(&db, sent).await;
     }
-    interrupted
+}
+
+async fn a_stop_after_any_message_hands_back_exactly_the_rest<B: Backend>(db: Db<B>) {
+    for sent in 1..=6 {
+        db.sql("DELETE FROM netscript_command_outbox").await;
+        db.enqueue(6).await;
+        let (gate, calls) = (Gate::default(), AtomicUsize::new(1));
+        let holder = gate.clone();
+        let holds_the_last = sink(move |_, signal| {
+            let gate = (calls.fetch_add(1, Ordering::Relaxed) == sent).then(|| holder.clone());
+            async move {
+                if let Some(gate) = gate {
+                    gate.reached.cancel();
+                    signal.cancelled().await;
+                }
+                Ok(None)
+            }
+        });
+        let relay = relay_on(&db.store, holds_the_last).with_concurrency(1).with_max_attempts(1);
+        let relay = relay.build().unwrap();
+        let (published, ()) = tokio::join!(relay.drain_once(), async {
+            gate.reached.cancelled().await;
+            relay.stop().await;
+        });
+        assert_eq!(published.unwrap(), sent);
+        assert_stopped_after(&db, sent).await;
+    }
+}
+
+async fn assert_stopped_after<B: Backend>(db: &Db<B>, sent: usize) {
+    assert_eq!(
+        sorted(db.states().await),
+        [vec!["pending|0|-"; 6 - sent], vec!["published|1|-"; sent]].concat()
+    );
 }
 
 async fn a_drain_dropped_at_any_await_loses_no_row<B: Backend>(db: Db<B>) {

@@ -24,15 +24,23 @@ macro_rules! on_both_databases {
 
 mod bank;
 mod database;
+mod link;
 mod relay_kit;
 
 mod cancellation;
 mod commands;
 mod conformance;
+#[cfg(feature = "postgres")]
+mod connecting;
 mod leases;
 mod maintenance;
 #[cfg(all(feature = "nats", feature = "sqlite"))]
 mod nats;
+#[cfg(all(feature = "nats", feature = "sqlite"))]
+mod nats_server;
+#[cfg(feature = "postgres")]
+mod outages;
+mod overload;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
@@ -40,6 +48,8 @@ mod proxy;
 mod relay;
 #[cfg(feature = "sqlite")]
 mod relay_policy;
+#[cfg(feature = "sqlite")]
+mod sink_outages;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 #[cfg(all(feature = "webhook", feature = "sqlite"))]
@@ -64,4 +74,10 @@ async fn poll_through<T>(waits: usize, work: impl Future<Output = T>) -> Option<
 
 async fn pause(millis: u64) {
     tokio::time::sleep(std::time::Duration::from_millis(millis)).await;
+}
+
+async fn until(holds: impl Fn() -> bool) {
+    while !holds() {
+        pause(10).await;
+    }
 }

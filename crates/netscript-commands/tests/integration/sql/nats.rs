@@ -3,29 +3,26 @@ use netscript_commands::relay::NatsSink;
 use tokio::net::TcpListener;
 
 use super::relay_kit::relay_on;
-use crate::support::{TRACEPARENT, soon};
+use crate::support::{TRACEPARENT, soon, variable};
 
 type Db = super::Db<sqlx::Sqlite>;
 
 /// The server's URL, and a name that no other test uses.
-fn server() -> (String, String) {
-    let url = std::env::var("TEST_NATS_URL").expect("run this under scripts/with-servers");
-    (url, uuid::Uuid::now_v7().simple().to_string())
+pub(super) fn server() -> (String, String) {
+    (variable("TEST_NATS_URL"), uuid::Uuid::now_v7().simple().to_string())
+}
+
+pub(super) async fn create_stream(url: &str, name: &str) -> stream::Stream {
+    let subjects = vec![format!("{name}.>")];
+    let config = stream::Config { name: name.to_owned(), subjects, ..Default::default() };
+    jetstream::new(async_nats::connect(url).await.unwrap()).create_stream(config).await.unwrap()
 }
 
 #[tokio::test]
 #[ignore = "needs NATS: use scripts/with-servers"]
 async fn the_stream_acknowledges_a_message_and_drops_its_repeat() {
     let (db, (url, name)) = (Db::new().await, server());
-    let config = stream::Config {
-        name: name.clone(),
-        subjects: vec![format!("{name}.>")],
-        ..Default::default()
-    };
-    let mut stream = jetstream::new(async_nats::connect(&url).await.unwrap())
-        .create_stream(config)
-        .await
-        .unwrap();
+    let mut stream = create_stream(&url, &name).await;
     let relay = relay_on(&db.store, NatsSink::connect(&url, &name).await.unwrap()).build().unwrap();
     db.enqueue(1).await;
     for _ in 0..2 {

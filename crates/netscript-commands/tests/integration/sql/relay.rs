@@ -12,6 +12,7 @@ use super::{Backend, Db, pause};
 use crate::support::{TRACEPARENT, keyed};
 
 on_both_databases!(
+    an_import_of_500_rows_goes_out_in_its_event,
     a_committed_message_arrives_whole,
     a_drain_takes_the_oldest_due_rows_up_to_its_limit,
     an_acceptance_is_checked_and_stored,
@@ -174,4 +175,14 @@ async fn the_runner_polls_for_other_replicas_and_outlives_a_failing_store<B: Bac
     inbox.until_it_has(1).await;
     relay.stop().await;
     assert_eq!(db.states().await, ["published|1|-"]);
+}
+
+async fn an_import_of_500_rows_goes_out_in_its_event<B: Backend>(db: Db<B>) {
+    let row = |n| json!({ "id": n, "sku": format!("sku-{n}"), "name": "\"n\" ".repeat(22) });
+    let memo: serde_json::Value = (0..500).map(row).collect();
+    assert!(memo.to_string().len() > 80_000);
+    credit(&db.store, key(0), Change { memo: memo.clone(), ..change("a") }).await.unwrap();
+    let inbox = Inbox::default();
+    relay_on(&db.store, inbox.clone()).build().unwrap().drain_once().await.unwrap();
+    assert_eq!(inbox.received()[0].payload().as_value(), &memo);
 }

@@ -85,6 +85,10 @@ impl Inbox {
         self.received.lock().unwrap().clone()
     }
 
+    pub(super) fn last_id(&self) -> Option<String> {
+        self.received.lock().unwrap().last().map(|delivery| delivery.id().to_owned())
+    }
+
     pub(super) fn sorted_ids(&self) -> Vec<String> {
         let mut ids: Vec<_> =
             self.received().iter().map(|delivery| delivery.id().to_owned()).collect();

@@ -10,16 +10,21 @@ use tokio::net::TcpListener;
 
 use super::pause;
 use super::relay_kit::relay_on;
-use crate::support::{TRACEPARENT, soon};
+use crate::support::{TRACEPARENT, is_rerun_with, soon};
 
 type Db = super::Db<sqlx::Sqlite>;
 type Requests = Arc<Mutex<Vec<(HeaderMap, String)>>>;
 
 /// The key is the bytes of `signing key`.
-const SECRET: &str = "whsec_c2lnbmluZyBrZXk=";
+pub(super) const SECRET: &str = "whsec_c2lnbmluZyBrZXk=";
+
+async fn receiver() -> (WebhookSink, Requests) {
+    let (url, requests) = serve().await;
+    (WebhookSink::new(&url, SECRET).unwrap(), requests)
+}
 
 /// Answers a message with the status that its topic names, and never if that is `silence`.
-async fn receiver() -> (WebhookSink, Requests) {
+pub(super) async fn serve() -> (String, Requests) {
     let requests = Requests::default();
     let log = requests.clone();
     let answer = async move |headers: HeaderMap, body: String| {
@@ -31,11 +36,25 @@ async fn receiver() -> (WebhookSink, Requests) {
         (topic.parse().unwrap_or(StatusCode::NO_CONTENT), [("location", "/moved")])
     };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let sink =
-        WebhookSink::new(&format!("http://{}/events", listener.local_addr().unwrap()), SECRET)
-            .unwrap();
+    let url = format!("http://{}/events", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
-    (sink, requests)
+    (url, requests)
+}
+
+#[tokio::test]
+async fn plain_http_needs_no_ca_certificates_and_names_its_sender() {
+    if !is_rerun_with(&[("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", "/nonexistent")]) {
+        return;
+    }
+    if cfg!(target_os = "linux") {
+        let error = WebhookSink::new("https://127.0.0.1", SECRET).unwrap_err();
+        assert!(error.to_string().contains("CA certificates"), "{error}");
+    }
+    let (db, (sink, requests)) = (Db::new().await, receiver().await);
+    db.enqueue(1).await;
+    assert_eq!(relay_on(&db.store, sink).build().unwrap().drain_once().await.unwrap(), 1);
+    let agent = concat!("netscript-service/", env!("CARGO_PKG_VERSION"));
+    assert_eq!(requests.lock().unwrap()[0].0["user-agent"], agent);
 }
 
 #[tokio::test]

@@ -37,6 +37,30 @@ pub(crate) async fn soon<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(60), work).await.expect("it hung")
 }
 
+pub(crate) fn variable(name: &str) -> String {
+    std::env::var(name).expect("run this under scripts/with-servers")
+}
+
+pub(crate) fn tls_file(name: &str) -> String {
+    format!("{}/{name}", variable("TEST_TLS_DIR"))
+}
+
+/// True in a process that has these variables. Elsewhere, it passes the calling test in one that
+/// does, since a process with threads cannot change its own.
+pub(crate) fn is_rerun_with(variables: &[(&str, &str)]) -> bool {
+    if variables.iter().all(|(name, value)| std::env::var(name).as_deref() == Ok(value)) {
+        return true;
+    }
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "--include-ignored", std::thread::current().name().unwrap()])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
+}
+
 /// A command on the memory store whose handler is a function. Its output is its input.
 pub(crate) struct Update<F>(F);
 

@@ -15,7 +15,8 @@ pub enum CommandRefusal {
     KeyReuse,
     /// A duplicate is still running.
     InProgress,
-    /// The key, the expected version or the input breaks a rule.
+    /// The key, the expected version or the input breaks a rule, or the output or the records
+    /// are past a limit.
     Invalid,
     /// The store failed in a way that a retry may get past.
     Unavailable,
@@ -90,9 +91,10 @@ data_schemas! {
     };
     Invalid => {
         let reasons = ["actor", "correlation", "idempotency_required", "trace_context"];
+        let phases = ["fingerprint", "response_encode", "side_record"];
         json_schema!({ "oneOf": [
             failure("invalid_envelope", false, Some(("reason", &reasons))),
-            failure("codec_failure", false, Some(("phase", &["fingerprint"]))),
+            failure("codec_failure", false, Some(("phase", &phases))),
         ] })
     };
     Unavailable => {

@@ -1,13 +1,14 @@
 //! PostgreSQL, where the unique index on the key is the lock.
 
-use std::time::Duration;
+mod connect;
+mod failover;
+mod key_values;
+mod settings;
 
 use sqlx::encode::IsNull;
 use sqlx::postgres::types::Oid;
-use sqlx::postgres::{
-    PgArgumentBuffer, PgConnection, PgPoolOptions, PgTypeInfo, PgValueFormat, PgValueRef,
-};
-use sqlx::{Connection, Decode, Encode, Executor, Postgres, Type};
+use sqlx::postgres::{PgArgumentBuffer, PgTypeInfo, PgValueFormat, PgValueRef};
+use sqlx::{Decode, Encode, Postgres, Type};
 
 use super::PostgresStore;
 use super::dialect::{
@@ -18,38 +19,13 @@ use super::errors::Cause;
 use crate::store::{Capabilities, Provider};
 use crate::{BoxError, Isolation, PruneTarget, Timestamp};
 
-impl PostgresStore {
-    /// Connects to a `postgres://` URL with a pool of up to 20 connections. It creates no table.
-    pub async fn connect(url: &str) -> Result<Self, sqlx::Error> {
-        let options = PgPoolOptions::new()
-            .max_connections(20)
-            // The pool pings on release, so a connection in steady use needs no second ping.
-            .test_before_acquire(false)
-            .before_acquire(|connection, usage| {
-                Box::pin(async move {
-                    if usage.idle_for > Duration::from_millis(50) {
-                        ping(connection).await?;
-                    }
-                    Ok(true)
-                })
-            })
-            .after_connect(|connection, _| {
-                Box::pin(async move {
-                    // Ends the statement of a dropped command early. Servers before version 14,
-                    // and on Windows, refuse the setting and rely on the statement timeout.
-                    let _ = connection.execute("SET client_connection_check_interval = 200").await;
-                    Ok(())
-                })
-            });
-        Ok(Self::new(options.connect(url).await?))
-    }
+/// Ends the statement of a dropped command early, which would otherwise run into its timeout.
+macro_rules! notice_hangups {
+    () => {
+        "; SET LOCAL client_connection_check_interval = 200"
+    };
 }
-
-/// After a failover a connection can be dead without a word, and must not use up a command's time.
-async fn ping(connection: &mut PgConnection) -> sqlx::Result<()> {
-    let answer = tokio::time::timeout(Duration::from_secs(1), connection.ping()).await;
-    answer.map_err(std::io::Error::from)?
-}
+use notice_hangups;
 
 /// The server keeps the transaction timeout too, for a client that has died or been cut off.
 macro_rules! begin {
@@ -58,6 +34,9 @@ macro_rules! begin {
             "BEGIN ISOLATION LEVEL ", $level,
             "; SET LOCAL statement_timeout = 5100; SET LOCAL idle_in_transaction_session_timeout = 5100"
         )
+    };
+    ($level:literal, $notices_hangups:expr) => {
+        if $notices_hangups { concat!(begin!($level), notice_hangups!()) } else { begin!($level) }
     };
 }
 
@@ -73,7 +52,7 @@ impl Statements for Postgres {
 
     const SINGLE_WRITER: bool = false;
 
-    const MIGRATION: &'static str = include_str!("../../migrations/postgres/0001_commands.sql");
+    const MIGRATION: &'static str = include_str!("../../../migrations/postgres/0001_commands.sql");
 
     // `IF NOT EXISTS` alone fails when two sessions create one table at once.
     const BEGIN_MIGRATION: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
@@ -140,12 +119,12 @@ impl Statements for Postgres {
           AND coalesce(published_at, terminal_at) IS NULL
         RETURNING id";
 
-    fn begin_command(isolation: Option<Isolation>) -> &'static str {
+    fn begin_command(isolation: Option<Isolation>, notices_hangups: bool) -> &'static str {
         match isolation {
-            Some(Isolation::ReadUncommitted) => begin!("READ UNCOMMITTED"),
-            Some(Isolation::RepeatableRead) => begin!("REPEATABLE READ"),
-            Some(Isolation::Serializable) => begin!("SERIALIZABLE"),
-            _ => begin!("READ COMMITTED"),
+            Some(Isolation::ReadUncommitted) => begin!("READ UNCOMMITTED", notices_hangups),
+            Some(Isolation::RepeatableRead) => begin!("REPEATABLE READ", notices_hangups),
+            Some(Isolation::Serializable) => begin!("SERIALIZABLE", notices_hangups),
+            _ => begin!("READ COMMITTED", notices_hangups),
         }
     }
 

@@ -1,0 +1,106 @@
+//! The commands that wait for a connection.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use crate::store::TransactionOptions;
+use crate::telemetry::contain;
+use crate::{Failure, StorePhase};
+
+/// The memory that waiting commands may hold together.
+const BUDGET: usize = 128 << 20;
+
+/// What a command holds besides its input: its future, and the request that it serves.
+const OVERHEAD: usize = 32 << 10;
+
+/// A command is let in only if its input would fit this many times, so large ones are refused first.
+const HEADROOM: usize = 8;
+
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Gives commands their turns in order. They wait here and not in the pool, where reads would
+/// wait behind them.
+pub(super) struct Queue {
+    turns: Arc<Semaphore>,
+    held_bytes: AtomicUsize,
+    unserved: Mutex<Unserved>,
+}
+
+/// The commands that got no turn since the last line in the log.
+#[derive(Default)]
+struct Unserved {
+    commands: u64,
+    logged_at: Option<Instant>,
+}
+
+impl Queue {
+    /// A queue that leaves a fifth of the connections to reads and the relay.
+    pub(super) fn for_connections(connections: u32) -> Self {
+        let turns = (connections - connections.div_ceil(5)).max(1);
+        Self {
+            turns: Arc::new(Semaphore::new((turns as usize).min(Semaphore::MAX_PERMITS))),
+            held_bytes: AtomicUsize::new(0),
+            unserved: Mutex::default(),
+        }
+    }
+
+    /// Waits for a turn, unless the queue is full.
+    pub(super) async fn turn(&self, input_bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
+        if let Ok(turn) = self.turns.clone().try_acquire_owned() {
+            return Ok(turn);
+        }
+        let refusal = || Failure::store(StorePhase::Begin, true);
+        let bytes = OVERHEAD + input_bytes;
+        let admit =
+            |held| (held + OVERHEAD + HEADROOM * input_bytes <= BUDGET).then(|| held + bytes);
+        if self.held_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, admit).is_err() {
+            self.note_unserved();
+            return Err(refusal().caused_by("too many commands wait for the database"));
+        }
+        let mut place = Place { queue: self, bytes, since: Some(Instant::now()) };
+        let turn = self.turns.clone().acquire_owned().await;
+        place.since = None;
+        turn.map_err(|closed| refusal().caused_by(closed))
+    }
+
+    fn note_unserved(&self) {
+        let mut unserved = self.unserved.lock().unwrap_or_else(PoisonError::into_inner);
+        unserved.commands += 1;
+        if unserved.logged_at.is_some_and(|time| time.elapsed() < LOG_INTERVAL) {
+            return;
+        }
+        let commands = unserved.commands;
+        *unserved = Unserved { commands: 0, logged_at: Some(Instant::now()) };
+        drop(unserved);
+        let queued_bytes = self.held_bytes.load(Ordering::Relaxed);
+        contain(|| {
+            tracing::warn!(
+                commands,
+                queued_bytes,
+                "commands are refused: the database is saturated"
+            )
+        });
+    }
+}
+
+/// A command's share of the budget.
+struct Place<'a> {
+    queue: &'a Queue,
+    bytes: usize,
+    /// When it began to wait, until it has its turn.
+    since: Option<Instant>,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        // The executor's timeout ends a wait by dropping it. A caller that leaves early is no sign.
+        if self.since.is_some_and(|since| since.elapsed() > TransactionOptions::TIMEOUT / 2) {
+            self.queue.note_unserved();
+        }
+        self.queue.held_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}

@@ -102,7 +102,7 @@ const commandErrors = {
       | {
           kind: 'codec_failure';
           retryable: false;
-          phase: 'fingerprint';
+          phase: 'fingerprint' | 'response_encode' | 'side_record';
         }
     >(),
   },

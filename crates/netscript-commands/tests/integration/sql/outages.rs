@@ -154,7 +154,7 @@ async fn a_long_query_outlasts_a_stall_and_the_end_of_idle_sessions() {
         )
         .await;
     };
-    let long = sqlx::query("SELECT pg_sleep(4)").execute(&mut *connection);
+    let long = sqlx::query("SELECT pg_sleep(11)").execute(&mut *connection);
     soon(async { tokio::join!(long, disturbances) }).await.0.unwrap();
 }
 

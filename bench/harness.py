@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import socket
 import subprocess
@@ -58,6 +59,11 @@ class Server:
         return int(re.findall(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
 
 
+def raise_descriptor_limit() -> None:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def build_ours() -> str:
     subprocess.run(["cargo", "build", "--release", "--quiet", "-p", "conformance-server"], cwd=ROOT, check=True)
     return str(TARGET / "release/conformance-server")
@@ -73,11 +79,11 @@ def build_peers() -> None:
 
 
 @contextmanager
-def serving(command: list[str], log: IO[bytes] | int = subprocess.DEVNULL, **env: str) -> Iterator[Server]:
+def serving(command: list[str], log: IO[bytes] | int = subprocess.DEVNULL, cores: str = "0", **env: str) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     env = os.environ | {"PORT": str(port), "NODE_ENV": "production"} | env
-    process = subprocess.Popen(["taskset", "-c", "0", *command], env=env, stdout=log, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(["taskset", "-c", cores, *command], env=env, stdout=log, stderr=subprocess.DEVNULL)
     try:
         for _ in range(400):
             with socket.socket() as probe:

@@ -1,8 +1,9 @@
 // The servers that the `operations` profile talks to, each on a free loopback port.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SignJWT, exportJWK, generateKeyPair } from 'jose';
@@ -26,27 +27,35 @@ export function certificate() {
   return { cert, key };
 }
 
-/** An HTTP server for test `t`. */
-export async function listen(t, handle) {
-  const server = createServer(handle).listen(0, '127.0.0.1');
+/** The environment of an image that has no CA certificates. */
+export const NO_CA_CERTIFICATES = { SSL_CERT_FILE: file(''), SSL_CERT_DIR: join(folder, 'none') };
+
+/** A file of the private CA that `scripts/with-servers` makes, for `localhost`. */
+export const privateCa = (name) => join(process.env.TEST_TLS_DIR, name);
+
+/** An HTTP or HTTPS server for test `t`. */
+export async function listen(t, handle, { isSecure = false } = {}) {
+  const identity = () => ({ cert: readFileSync(privateCa('server.pem')), key: readFileSync(privateCa('server.key')) });
+  const server = (isSecure ? createSecureServer(identity(), handle) : createServer(handle)).listen(0, '127.0.0.1');
   await once(server, 'listening');
   t.after(() => server.close().closeAllConnections());
   const { port } = server.address();
-  return { port, url: `http://127.0.0.1:${port}` };
+  return { port, url: isSecure ? `https://localhost:${port}` : `http://127.0.0.1:${port}` };
 }
 
 /** An OpenID issuer. `keys` is what it publishes; `isDown` and `discovery` make it misbehave. */
-export async function issuer(t) {
+export async function issuer(t, options) {
   const self = { keys: [], fetches: 0, requests: 0, isDown: false, discovery: {} };
   const { url } = await listen(t, (request, response) => {
     self.requests++;
+    self.userAgent = request.headers['user-agent'];
     if (self.isDown) return response.writeHead(500).end();
     if (request.url === '/.well-known/openid-configuration') {
       return response.end(JSON.stringify({ issuer: url, jwks_uri: `${url}/keys`, ...self.discovery }));
     }
     self.fetches++;
     response.end(JSON.stringify({ keys: self.keys }));
-  });
+  }, options);
   /** Makes a key, and gives a function that signs with it. */
   async function newKey(alg, kid, { isPublished = true, ...parameters } = {}) {
     const { publicKey, privateKey } = await generateKeyPair(alg);
@@ -64,10 +73,12 @@ export const sign = (key, header, claims) =>
 export const REDIS_PASSWORD = 'redis-hunter2';
 
 /** A Redis server for test `t`, which can be stopped, frozen and started again on its port. */
-export async function redis(t) {
+export async function redis(t, { isSecure = false } = {}) {
   let child;
   async function startOn(port) {
-    const options = ['--bind', '127.0.0.1', '--port', port, '--save', '', '--dir', folder, '--requirepass', REDIS_PASSWORD];
+    const identity = () => ['--tls-cert-file', privateCa('server.pem'), '--tls-key-file', privateCa('server.key'), '--tls-auth-clients', 'no'];
+    const ports = isSecure ? ['--port', 0, '--tls-port', port, ...identity()] : ['--port', port];
+    const options = ['--bind', '127.0.0.1', ...ports, '--save', '', '--dir', folder, '--requirepass', REDIS_PASSWORD];
     child = spawn('redis-server', options, { stdio: ['ignore', 'pipe', 'ignore'] });
     let output = '';
     child.stdout.on('data', (chunk) => (output += chunk));
@@ -85,8 +96,8 @@ export async function redis(t) {
     if (!(await startOn(port))) continue;
     const cli = (...command) =>
       execFileSync('redis-cli', ['-p', port, '--no-auth-warning', '-a', REDIS_PASSWORD, ...command], { encoding: 'utf8' }).trim();
-    const url = `redis://:${REDIS_PASSWORD}@127.0.0.1:${port}`;
-    return { url, cli, stop, start: () => startOn(port), signal: (name) => child.kill(name) };
+    const url = `${isSecure ? 'rediss' : 'redis'}://:${REDIS_PASSWORD}@${isSecure ? 'localhost' : '127.0.0.1'}:${port}`;
+    return { url, port, cli, stop, start: () => startOn(port), signal: (name) => child.kill(name) };
   }
   throw new Error('Redis did not start');
 }

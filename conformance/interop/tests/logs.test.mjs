@@ -35,3 +35,17 @@ test('while the log is blocked requests go on, and each line is either written o
   assert.ok(dropped > 0);
   assert.equal(requestsIn(server).length + dropped, requests);
 });
+
+test('a panic is a line of the log, so a blocked pipe freezes neither requests nor the exit', async (t) => {
+  const server = await fresh(t, 'wire', { RUST_BACKTRACE: '0' });
+  const panic = async () => assert.equal((await server.rpc('fail', {}, { kind: 'panic' })).status, 500);
+  await panic();
+  await server.logged('"ERROR"', 'panic', 'system.rs');
+  assert.ok(linesOf(server).length > 0);
+
+  for (const pipe of [server.child.stdout, server.child.stderr]) pipe.pause();
+  for (let n = 0; n < 2000; n++) await panic();
+  server.child.kill('SIGTERM');
+  await eventually(() => server.child.exitCode === 0, 'the exit');
+  for (const pipe of [server.child.stdout, server.child.stderr]) pipe.resume();
+});

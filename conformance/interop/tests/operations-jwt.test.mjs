@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UnsecuredJWT, base64url } from 'jose';
 import { bearer, eventually, fresh, refusesToStart, unauthorized } from '../lib/guards.mjs';
-import { file, inSeconds, issuer, sign } from '../lib/operations.mjs';
+import { NO_CA_CERTIFICATES, file, inSeconds, issuer, privateCa, sign } from '../lib/operations.mjs';
 
 const SECRET = 'a-shared-secret-of-at-least-32-bytes';
 const fromEnv = (iss, more) => ({ JWT_FROM_ENV: 'true', NETSCRIPT_JWT_ISSUER: iss, NETSCRIPT_JWT_AUDIENCE: 'orders', ...more });
@@ -104,6 +104,49 @@ test('while the issuer is down only its own tokens get a 503, until it is back',
   await eventually(async () => (await status(server, token())) === 503 && server.output().includes('calls itself'), 'the mismatch is logged');
   id.discovery = {};
   await eventually(async () => (await status(server, token())) === 200, 'the token is accepted');
+});
+
+test("only an issuer's access tokens are accepted, with scopes from `scope` or `scp`", async (t) => {
+  const id = await issuer(t);
+  const token = await id.newKey('ES256', 'one');
+  const server = await fresh(t, 'operations', fromEnv(id.url));
+  const identities = [{ token_use: 'id' }, { typ: 'ID' }, { nonce: 'n' }, { at_hash: 'h', scope: 'openid' }];
+  const others = [{ typ: 'Refresh' }, { events: { 'http://schemas.openid.net/event/backchannel-logout': {} } }];
+  for (const claims of [...identities, ...others]) await invalid(server, token(claims));
+  for (const typ of ['logout+jwt', 'application/secevent+JWT']) await invalid(server, token({}, { typ }));
+  for (const [claims, header] of [[{ token_use: 'access' }], [{ typ: 'Bearer', nonce: 'n' }], [{}, { typ: 'at+jwt' }], [{}, { typ: 'JWT' }]]) {
+    assert.equal(await status(server, token(claims, header)), 200);
+  }
+  for (const scp of ['a b', ['a', 'b']]) assert.deepEqual((await whoami(server, token({ scp }))).body.scopes, ['a', 'b']);
+});
+
+test('the audience can be read from `client_id` or `azp`', async (t) => {
+  const id = await issuer(t);
+  const token = await id.newKey('ES256', 'one');
+  for (const claim of ['client_id', 'azp']) {
+    const server = await fresh(t, 'operations', fromEnv(id.url, { NETSCRIPT_JWT_AUDIENCE_CLAIM: claim }));
+    for (const aud of [undefined, 'account']) assert.equal(await status(server, token({ aud, [claim]: 'orders' })), 200);
+    for (const value of [undefined, 'other']) await invalid(server, token({ [claim]: value }));
+  }
+});
+
+test('a stream ends when its token does', async (t) => {
+  const id = await issuer(t);
+  const token = await id.newKey('ES256', 'one');
+  const server = await fresh(t, 'operations', fromEnv(id.url));
+  const { status, text } = await server.get('/api/watch', bearer(await token({ exp: inSeconds(1) })));
+  assert.equal(status, 200);
+  assert.match(text, /event: error\ndata: .*"status":401,"message":"expired-credential"/);
+});
+
+test('keys come over TLS from a trusted issuer only, and over loopback with no CA certificates', async (t) => {
+  for (const [isSecure, env, expected] of [[true, { SSL_CERT_FILE: privateCa('ca.pem') }, 200], [true, {}, 503], [false, NO_CA_CERTIFICATES, 200]]) {
+    const id = await issuer(t, { isSecure });
+    const token = await id.newKey('ES256', 'one');
+    const server = await fresh(t, 'operations', fromEnv(id.url, env));
+    assert.equal(await status(server, token()), expected, server.output());
+    if (expected === 200) assert.match(id.userAgent, /^netscript/);
+  }
 });
 
 test('mistakes in the environment stop the start', async () => {

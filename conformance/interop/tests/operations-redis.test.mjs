@@ -1,8 +1,11 @@
 // Rate limits on a real Redis.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
-import { answers, fresh, rateLimited, refusesToStart } from '../lib/guards.mjs';
-import { REDIS_PASSWORD, redis } from '../lib/operations.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { answers, eventually, fresh, rateLimited, refusesToStart } from '../lib/guards.mjs';
+import { REDIS_PASSWORD, privateCa, redis } from '../lib/operations.mjs';
 
 const LIMIT = 40;
 const FAILED = { error: 'INTERNAL_ERROR', message: 'Internal server error' };
@@ -65,6 +68,52 @@ test('only selected routes fail while Redis is away, and all recovers', async (t
   assert.ok(await store.start());
   await expectWorking();
   assert.ok(!server.output().includes(REDIS_PASSWORD));
+});
+
+/** A way to `port` on which a new connection takes 40 ms, and whose open ones can go silent. */
+async function distant(t, port) {
+  const pairs = [];
+  const relay = createServer(async (near) => {
+    await sleep(40);
+    const far = connect(port, '127.0.0.1').on('error', () => {});
+    near.on('error', () => {}).pipe(far).pipe(near);
+    pairs.push([near, far]);
+  }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  t.after(() => (relay.close(), pairs.flat().forEach((socket) => socket.destroy())));
+  return { port: relay.address().port, silence: () => pairs.flat().forEach((socket) => socket.unpipe()) };
+}
+
+test('under steady traffic it recovers from a stall, and from connections that go silent', async (t) => {
+  const store = await redis(t);
+  const relay = await distant(t, store.port);
+  const server = await fresh(t, 'operations', { REDIS_URL: store.url.replace(store.port, relay.port), LIMIT: '1000000', NETSCRIPT_LOG_LEVEL: 'off' });
+  let lastStatus;
+  const call = () => fetch(`${server.url}/api/limited`, { method: 'POST' }).then((response) => response.text().then(() => (lastStatus = response.status)));
+  const traffic = setInterval(() => call().catch(() => {}), 2);
+  t.after(() => clearInterval(traffic));
+  const until = (status) => eventually(() => lastStatus === status, `a ${status}`);
+  async function recover(what) {
+    const since = performance.now();
+    await until(200);
+    t.diagnostic(`${what}: serving again after ${Math.round(performance.now() - since)} ms`);
+  }
+  await until(200);
+  store.signal('SIGSTOP');
+  await Promise.all([until(500), sleep(1500)]);
+  store.signal('SIGCONT');
+  await recover('a stall');
+  relay.silence();
+  await until(500);
+  await recover('silence, from the first failure');
+});
+
+test('rediss:// works with a private CA, and only with it', async (t) => {
+  const { url } = await redis(t, { isSecure: true });
+  for (const [env, status] of [[{ SSL_CERT_FILE: privateCa('ca.pem') }, 200], [{}, 500]]) {
+    const server = await fresh(t, 'operations', { REDIS_URL: url, REDIS_TIMEOUT_MS: '10000', ...env });
+    assert.equal((await server.rpc('limited')).status, status, server.output());
+  }
 });
 
 test('neither a wrong password nor a malformed URL is shown', async (t) => {

@@ -6,7 +6,7 @@ import { createORPCClient } from '@orpc/client';
 import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
 import { bearer, fresh, refusesToStart, within } from '../lib/guards.mjs';
-import { collector, listen } from '../lib/operations.mjs';
+import { NO_CA_CERTIFICATES, collector, listen } from '../lib/operations.mjs';
 
 const [TRACE, PARENT] = ['4bf92f3577b34da6a3ce929d0e0e4736', '00f067aa0ba902b7'];
 const traced = (flags = '01') => ({ traceparent: `00-${TRACE}-${PARENT}-${flags}`, tracestate: 'vendor=1' });
@@ -115,9 +115,29 @@ test('the variables choose the encoding and the signals', async (t) => {
   assert.deepEqual((await sent({ OTEL_TRACES_EXPORTER: 'none' })).map(({ path }) => path), ['/v1/metrics']);
   assert.deepEqual(await sent({ OTEL_SDK_DISABLED: 'true' }), []);
 
-  const { env } = await collector(t);
-  await refusesToStart('operations', { ...env, OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, 'OTEL_EXPORTER_OTLP_PROTOCOL must be');
   await refusesToStart('operations', { OTEL_EXPORTER_OTLP_ENDPOINT: 'not a URL' }, 'OTEL_EXPORTER_OTLP_ENDPOINT must be');
+});
+
+test('what is not supported is warned of, and the rest is used', async (t) => {
+  const env = { OTEL_METRICS_EXPORTER: 'prometheus', OTEL_TRACES_EXPORTER: 'otlp,console', OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' };
+  const { received, log } = await exported(t, env, (server) => server.get('/health'));
+  assert.deepEqual(received.map(({ path, headers }) => [path, headers['content-type']]), [['/v1/traces', 'application/x-protobuf']]);
+  for (const word of ['prometheus', 'console', 'grpc']) assert.match(log, new RegExp(`"WARN".*\`${word}\` is not supported`));
+});
+
+test('a 400 is no error of the server span, and cleartext export needs no CA certificates', async (t) => {
+  const otlp = await exported(t, NO_CA_CERTIFICATES, (server) => server.get('/api/text/many'));
+  const span = otlp.span('GET /api/text/{amount}');
+  includes(span.attributes, { 'http.response.status_code': '400', 'rpc.error.code': 'BAD_REQUEST' });
+  assert.notEqual(span.status.code, ERROR_STATUS);
+  assert.match(otlp.received[0].headers['user-agent'], /./);
+});
+
+test('saturation is counted', async (t) => {
+  const otlp = await exported(t, { MEMORY_BUDGET: '1048576' }, async (server) => {
+    for (const _ of 'ab') assert.equal((await server.post('/api/echo', {}, 'x'.repeat(1_000_000))).status, 503);
+  });
+  assert.deepEqual(otlp.points('netscript.saturations').map(({ asInt, attributes }) => [Number(asInt), ...Object.values(attributes)]), [[2, 'memory']]);
 });
 
 test('an endpoint may have space around it, and that of one signal is used as it is', async (t) => {

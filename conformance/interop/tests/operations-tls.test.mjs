@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import http2 from 'node:http2';
 import net from 'node:net';
 import { test } from 'node:test';
@@ -16,7 +16,7 @@ import { launch } from '../lib/server.mjs';
 const { cert, key } = certificate();
 const ca = readFileSync(cert);
 const files = (cert, key) => ({ NETSCRIPT_TLS_CERT_FILE: cert, NETSCRIPT_TLS_KEY_FILE: key });
-const SHORT = { TIMEOUT_MS: '1000' };
+const SHORT = { TIMEOUT_MS: '1000', IDLE_TIMEOUT_MS: '1000' };
 const PREFACE = Buffer.concat([Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), Buffer.from('000000040000000000', 'hex')]);
 
 const closed = (stream, what) => within(15_000, new Promise((done) => stream.on('error', () => {}).on('close', done)), what);
@@ -65,6 +65,21 @@ test('mistakes stop the start, and the key is never shown', async () => {
   ]) {
     assert.ok(!(await refusesToStart('operations', env, message)).includes(text.split('\n')[2]));
   }
+});
+
+test('a renewed certificate is picked up, and half a renewal leaves the old one in use', async (t) => {
+  const [first, second] = [certificate(), certificate()];
+  const [old, renewed] = [first, second].map((pair) => readFileSync(pair.cert));
+  const server = await secure(t, files(first.cert, first.key));
+  const isSignedBy = (ca) => {
+    const socket = tls.connect({ host: '127.0.0.1', port: server.port, ca });
+    return once(socket, 'secureConnect').then(() => true, () => false).finally(() => socket.destroy());
+  };
+  copyFileSync(second.cert, first.cert);
+  await server.logged('does not belong');
+  assert.deepEqual([await isSignedBy(old), await isSignedBy(renewed)], [true, false]);
+  copyFileSync(second.key, first.key);
+  await eventually(() => isSignedBy(renewed), 'the new certificate is served');
 });
 
 test('connections that deliver no request are closed', async (t) => {

@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { connect } from 'node:net';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fresh } from '../lib/guards.mjs';
 import { listen, redis } from '../lib/operations.mjs';
+import { freePort } from '../lib/server.mjs';
 
 const lines = (server, level) => server.output().trim().split('\n').map((line) => JSON.parse(line)).filter((line) => line.level === level);
 const checks = async (server) => (await server.get('/health')).body.checks.map(({ name, healthy }) => [name, healthy]);
@@ -27,7 +27,7 @@ describe('the database start-up check', { concurrency: true }, () => {
     const stopped = await redis(t);
     await stopped.stop();
     const { host } = new URL(stopped.url);
-    const server = await fresh(t, 'operations', { DATABASES: 'main', DB_PROVIDER: 'mysql', MYSQLDB_URI: `mysql://app:hunter2@${host}/shop` });
+    const server = await fresh(t, 'operations', { DATABASES: 'broken', DB_PROVIDER: 'mysql', MYSQLDB_URI: `mysql://app:hunter2@${host}/shop` });
     await server.logged('Service listening');
     assert.equal(lines(server, 'WARN').length, 2);
     const [failure, ...others] = lines(server, 'ERROR');
@@ -35,6 +35,12 @@ describe('the database start-up check', { concurrency: true }, () => {
     assert.ok(failure.settings.includes(`MYSQLDB_URI=mysql://app:***@${host}/shop, MYSQLDB_HOST=(not set)`));
     assert.match(failure.commands, /mysqladmin ping -h 127\.0\.0\.1/);
     assert.doesNotMatch(server.output(), /hunter2/);
+  });
+
+  test('believes a client that works, wherever the environment points', async (t) => {
+    const server = await fresh(t, 'operations', { DATABASES: 'main', DB_PROVIDER: 'postgres', POSTGRESDB_PORT: String(await freePort()) });
+    await server.logged('Service listening');
+    assert.deepEqual([...lines(server, 'WARN'), ...lines(server, 'ERROR')], []);
   });
 
   test('runs only the query without a provider', async (t) => {
@@ -55,7 +61,8 @@ test('without file descriptors the accept loop neither stops nor spins', { skip:
   const server = await fresh(t, 'operations');
   const { pid } = server.child;
   execFileSync('prlimit', ['--pid', pid, '--nofile=40:40']);
-  const sockets = Array.from({ length: 80 }, () => connect(server.port, '127.0.0.1').on('error', () => {}));
+  const busy = 'GET /api/silence HTTP/1.1\r\nHost: h\r\n\r\n';
+  const sockets = Array.from({ length: 200 }, () => server.socket(busy));
   await server.logged('Connections cannot be accepted for now');
 
   // Hundredths of a second on a processor, which a busy machine does not add to.

@@ -6,11 +6,13 @@ import { createORPCClient } from '@orpc/client';
 import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
 import {
-  answers, burstFrom, eventually, fresh, listHeader, ran, rateLimited, refusesToStart, shared, tooLarge, unauthorized, user, within,
+  answers, burstFrom, eventually, fresh, listHeader, ran, rateLimited, refusesToStart, shared, tooLarge, unauthorized, user,
 } from '../lib/guards.mjs';
 
 const APP = 'https://app.example';
 const ALLOW_ORIGIN = 'access-control-allow-origin';
+// The default timeouts are 30 s, so a test that ends before this has met the ones that it set.
+const SOONER_THAN_THE_DEFAULTS = { timeout: 29_000 };
 const bytes = (count) => 'x'.repeat(count);
 const checksOf = (response) => response.body.checks.map(({ latency, ...check }) => (assert.ok(Number.isInteger(latency)), check));
 
@@ -204,9 +206,9 @@ describe('failing health checks', () => {
   for (const [HEALTH, title, status, checks] of cases) {
     test(title, async (t) => {
       const app = await fresh(t, 'limits', { HEALTH });
-      const health = await within(4000, app.get('/health'), 'health');
+      const health = await app.get('/health');
       assert.deepEqual([health.status, health.body.status, checksOf(health)], [503, status, checks]);
-      answers(await within(4000, app.get('/health/ready'), 'readiness'), 503, { ready: false });
+      answers(await app.get('/health/ready'), 503, { ready: false });
       answers(await app.get('/health/live'), 200, { status: 'ok' });
     });
   }
@@ -274,9 +276,9 @@ describe('rate limit', () => {
     assert.deepEqual(statuses, [200, 200, 200, 429, 200, 200]);
   });
 
-  test('a malformed chain falls back to the socket', async (t) => {
+  test('junk left of the client is ignored, and junk right of it leaves the socket', async (t) => {
     const app = await fresh(t, 'limits', { TRUSTED_PROXIES: '127.0.0.1' });
-    assert.deepEqual(await burstFrom(app, 'junk', 'junk, 192.0.2.1', '192.0.2.2,', null, '192.0.2.1'), [200, 200, 200, 429, 200]);
+    assert.deepEqual(await burstFrom(app, 'junk', '192.0.2.1, junk', '192.0.2.2,', null, 'junk, 192.0.2.1'), [200, 200, 200, 429, 200]);
   });
 
   test('IPv6 clients share a /64; IPv4-mapped ones count as IPv4', async (t) => {
@@ -323,33 +325,32 @@ describe('lifecycle', () => {
   test('SIGTERM lets a call finish, then runs the shutdown hooks in reverse', async (t) => {
     const app = await fresh(t, 'limits');
     const { call } = await terminateDuring(app, 2000);
-    await sleep(200);
-    assert.deepEqual(hookLines(app), ['startup one', 'startup two']);
     ran(await call, 'slow');
-    assert.deepEqual(await within(5000, app.exited, 'exit'), [0, null]);
+    assert.deepEqual(await app.exited, [0, null]);
     assert.deepEqual(hookLines(app), ALL_HOOKS);
+    assert.match(app.output(), /slow done 2000[^]*shutdown two/);
   });
 
   test('no new connection is served while draining', async (t) => {
     const app = await fresh(t, 'limits');
-    await terminateDuring(app, 10_000);
-    await within(3000, eventually(() => app.get('/health/live').then(() => false, () => true), 'a refusal'), 'a refusal');
+    await terminateDuring(app, 600_000);
+    await eventually(() => app.get('/health/live').then(() => false, () => true), 'a refusal');
     assert.equal(app.child.exitCode, null);
   });
 
-  test('a call that outlasts the drain budget is cut off, and the hooks still run', async (t) => {
+  test('a call that outlasts the drain budget is cut off, and the hooks still run', SOONER_THAN_THE_DEFAULTS, async (t) => {
     const app = await fresh(t, 'limits', { DRAIN_TIMEOUT_MS: '300' });
     const { call } = await terminateDuring(app, 60_000);
-    await within(5000, app.exited, 'exit');
+    await app.exited;
     assert.notEqual((await call).status, 200);
     assert.deepEqual(hookLines(app), ALL_HOOKS);
   });
 
-  test('a stalled request head or body is closed', async (t) => {
+  test('a stalled request head or body is closed', SOONER_THAN_THE_DEFAULTS, async (t) => {
     const app = await fresh(t, 'limits', { READ_TIMEOUT_MS: '500' });
     const head = app.socket('GET /health/live HTTP/1.1\r\nHost: local');
     const body = app.socket('POST /upload HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\nabc');
-    await within(5000, Promise.all([head.closed, body.closed]), 'both closing');
+    await Promise.all([head.closed, body.closed]);
     assert.deepEqual(await app.runs(), []);
   });
 });

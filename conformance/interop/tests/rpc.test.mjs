@@ -273,11 +273,10 @@ for (const mode of ['streaming', 'buffered']) {
 
 it('a streaming batch does not hold a fast call behind a slow one', async () => {
   const { client, statuses } = batching('streaming');
-  const started = Date.now();
-  const slow = client.system.wait({ label: 'slow', ms: 2000 });
-  await client.system.wait({ label: 'fast' });
-  assert.ok(Date.now() - started < 1800);
-  assert.equal((await slow).label, 'slow');
+  const arrivals = [];
+  const wait = async (label, ms) => arrivals.push((await client.system.wait({ label, ms })).label);
+  await Promise.all([wait('slow', 500), wait('fast', 0)]);
+  assert.deepEqual(arrivals, ['fast', 'slow']);
   assert.deepEqual(statuses, [207]);
 });
 

@@ -38,6 +38,12 @@ pub(crate) async fn service() -> Result<ServiceBuilder, BoxError> {
     if let Some(timeout) = millis("TIMEOUT_MS")? {
         service = service.header_read_timeout(timeout).body_idle_timeout(timeout);
     }
+    if let Some(timeout) = millis("IDLE_TIMEOUT_MS")? {
+        service = service.idle_timeout(timeout);
+    }
+    if let Some(bytes) = setting("MEMORY_BUDGET")? {
+        service = service.memory_budget(bytes);
+    }
     match setting::<String>("REDIS_URL")? {
         Some(url) => with_redis(service, Redis::new(&url)?),
         None => Ok(service),

@@ -13,10 +13,16 @@ fn open<I: Input, O: Output>(name: &str) -> Procedure<I, O> {
     Procedure::new(name).access(Access::anonymous())
 }
 
+fn silence() -> Events<u8> {
+    Events::generate(async |_| std::future::pending().await)
+}
+
 pub(super) fn router() -> Router {
     let whoami =
         Procedure::<(), Principal>::new("whoami").get("/whoami").access(Access::required());
+    let watch = Procedure::<(), Events<u8>>::new("watch").get("/watch").access(Access::required());
     Router::new()
+        .procedure(watch, async |_, ()| Ok(silence()))
         .procedure(whoami, async |cx, ()| Ok(cx.principal()?.clone()))
         .procedure(open("host").get("/host"), async |cx, ()| {
             Ok(cx.header("host").map(str::to_owned))
@@ -35,7 +41,5 @@ pub(super) fn router() -> Router {
             tracing::info!("Slow call finished");
             Ok(true)
         })
-        .procedure(open::<(), Events<u8>>("silence").get("/silence"), async |_, ()| {
-            Ok(Events::generate(async |_| std::future::pending().await))
-        })
+        .procedure(open("silence").get("/silence"), async |_, ()| Ok(silence()))
 }

@@ -6,7 +6,7 @@ use netscript_contract::client::{
     Bearer, Body, DEFAULT_MAX_RESPONSE_BYTES, RemoteError, Transport, TransportError,
     TransportErrorKind,
 };
-use netscript_contract::http::{HeaderMap, Request, Response};
+use netscript_contract::http::{Request, Response};
 use netscript_contract::{ConfigError, ProcedureInfo};
 use tokio::time::Instant;
 
@@ -34,7 +34,6 @@ pub struct HttpTransport {
     connections: Arc<Connections>,
     service: Option<Arc<str>>,
     bearer: Option<Bearer>,
-    is_internal: bool,
     allow_insecure_transport: bool,
     timeout: Duration,
     stream_idle_timeout: Duration,
@@ -61,7 +60,6 @@ impl HttpTransport {
             connections: Arc::new(Connections::new(base)?),
             service: None,
             bearer: None,
-            is_internal: false,
             allow_insecure_transport: false,
             timeout: Duration::from_secs(30),
             stream_idle_timeout: Duration::from_secs(60),
@@ -72,11 +70,12 @@ impl HttpTransport {
 
     /// Sends `Authorization: Bearer <token>` to every procedure that is not anonymous.
     pub fn bearer(self, token: impl AsRef<str>) -> Self {
-        Self { bearer: Some(Bearer::new(token.as_ref())), is_internal: false, ..self }
+        Self { bearer: Some(Bearer::new(token.as_ref())), ..self }
     }
 
     /// Calls as another service of the installation. Fails unless [`discover`](Self::discover)
-    /// gave the name of the service that is called.
+    /// gave the name of the service that is called, and as
+    /// [`check_credentials`](Self::check_credentials) does.
     pub fn internal(self, secret: &impl DeriveCredential) -> Result<Self, ConfigError> {
         let service = self.service.clone().ok_or(ConfigError::new(
             "An internal credential is derived for one service; name it with `internal_for`.",
@@ -90,10 +89,12 @@ impl HttpTransport {
         service: &str,
         secret: &impl DeriveCredential,
     ) -> Result<Self, ConfigError> {
-        Ok(Self { is_internal: true, ..self.bearer(secret.derive_credential(service)?) })
+        self.check_credentials()?;
+        Ok(self.bearer(secret.derive_credential(service)?))
     }
 
     /// Lets credentials travel over plain HTTP to other machines, for a network that you trust.
+    /// Call it before [`internal`](Self::internal).
     pub fn allow_insecure_transport(self) -> Self {
         Self { allow_insecure_transport: true, ..self }
     }
@@ -118,17 +119,18 @@ impl HttpTransport {
         Self { max_response_bytes: max_bytes, ..self }
     }
 
-    fn check_cleartext(&self, headers: &HeaderMap) -> Result<(), TransportError> {
+    /// Fails if no credential could be sent: the URL is `http://` on another machine, and
+    /// [`allow_insecure_transport`](Self::allow_insecure_transport) has not been called.
+    pub fn check_credentials(&self) -> Result<(), ConfigError> {
         let base = &self.connections.base;
-        let is_allowed = base.is_encrypted() || base.is_loopback() || self.allow_insecure_transport;
-        if is_allowed || !CREDENTIAL_HEADERS.iter().any(|name| headers.contains_key(*name)) {
-            return Ok(());
+        match base.is_encrypted() || base.is_loopback() || self.allow_insecure_transport {
+            true => Ok(()),
+            false => Err(ConfigError::new(format!(
+                "Credentials require secure transport, a loopback origin, or explicit insecure-transport \
+                 consent. For {}, use https or call `allow_insecure_transport()` first.",
+                base.origin()
+            ))),
         }
-        let what = if self.is_internal { "Internal service credentials" } else { "Credentials" };
-        let message = format!(
-            "{what} require secure transport, a loopback origin, or explicit insecure-transport consent."
-        );
-        Err(TransportError::new(TransportErrorKind::NotSent, message))
     }
 
     async fn send_with_retries(
@@ -189,7 +191,12 @@ impl Transport for HttpTransport {
         if let Some(bearer) = &self.bearer {
             bearer.authorize(procedure, request.headers_mut())?;
         }
-        self.check_cleartext(request.headers())?;
+        if CREDENTIAL_HEADERS.iter().any(|name| request.headers().contains_key(*name)) {
+            let not_sent = |error: ConfigError| {
+                TransportError::new(TransportErrorKind::NotSent, error.to_string())
+            };
+            self.check_credentials().map_err(not_sent)?;
+        }
         let sending = self.send_with_retries(procedure, &request);
         tokio::time::timeout(self.timeout, sending).await.map_err(|_| {
             let message =

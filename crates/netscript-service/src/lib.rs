@@ -97,7 +97,8 @@ mod manual {
     }
     pages! {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
-        contracts = "docs/contracts", jwt = "docs/jwt", operations = "docs/operations",
+        contracts = "docs/contracts", deployment = "docs/deployment",
+        jwt = "docs/jwt", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript"
     }

@@ -1,5 +1,6 @@
 use std::any::TypeId;
 use std::fmt::Display;
+use std::time::Duration;
 
 use http::{Method, StatusCode};
 
@@ -28,6 +29,7 @@ pub struct ProcedureInfo {
     pub(crate) idempotent: bool,
     pub(crate) access: Option<Access>,
     pub(crate) body_limit: Option<usize>,
+    pub(crate) timeout: Option<Duration>,
     pub(crate) input: Option<SchemaSource>,
     pub(crate) input_type: TypeId,
     pub(crate) output: OutputTypes,
@@ -61,6 +63,7 @@ impl ProcedureInfo {
             idempotent: false,
             access: None,
             body_limit: None,
+            timeout: None,
             input: None,
             input_type: TypeId::of::<()>(),
             output: OutputTypes::Nothing,
@@ -101,6 +104,11 @@ impl ProcedureInfo {
     /// The body limit in bytes that replaces the service's, if any.
     pub const fn body_limit(&self) -> Option<usize> {
         self.body_limit
+    }
+
+    /// The timeout that replaces the service's, if any.
+    pub const fn timeout(&self) -> Option<Duration> {
+        self.timeout
     }
 
     /// Whether a repeat under the same `Idempotency-Key` has no second effect.
@@ -156,6 +164,8 @@ impl ProcedureInfo {
             format!("a {} must not change anything, so it cannot be `idempotent`", self.method)
         } else if self.idempotent && self.is_stream() {
             "a stream cannot be replayed, so it cannot be `idempotent`".into()
+        } else if self.timeout == Some(Duration::ZERO) {
+            "the timeout must be positive".into()
         } else if self.body_limit == Some(0) {
             "the body limit must be positive".into()
         } else if let Some(error) = self.errors.iter().find(|error| !error.has_error_status()) {

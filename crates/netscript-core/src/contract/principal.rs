@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
+use crate::Date;
+
 /// An authenticated caller. Clones are cheap.
 ///
 /// ```
@@ -28,6 +30,8 @@ struct Identity {
     roles: Vec<String>,
     scheme: Scheme,
     claims: Map<String, Value>,
+    #[serde(skip)]
+    expires_at: Option<Date>,
     #[serde(skip)]
     extensions: http::Extensions,
     #[serde(skip)]
@@ -70,6 +74,7 @@ impl Principal {
             roles: Vec::new(),
             scheme: Scheme::Custom,
             claims: Map::new(),
+            expires_at: None,
             extensions: http::Extensions::new(),
             subject_hash: OnceLock::new(),
         }))
@@ -103,6 +108,16 @@ impl Principal {
     /// Adds claims.
     pub fn with_claims(self, claims: impl IntoIterator<Item = (String, Value)>) -> Self {
         self.edit(|identity| identity.claims.extend(claims))
+    }
+
+    /// Says when the credential stops being accepted. The caller's streams end then.
+    pub fn with_expiry(self, expires_at: Date) -> Self {
+        self.edit(|identity| identity.expires_at = Some(expires_at))
+    }
+
+    /// When the credential stops being accepted, if that is known.
+    pub fn expires_at(&self) -> Option<Date> {
+        self.0.expires_at
     }
 
     /// Attaches a typed value, such as the user's row. It is never serialized, so one of a

@@ -44,6 +44,12 @@ impl Endpoint {
         self.procedure().input_type
     }
 
+    /// About how much memory a call with this body takes at worst, once its input is read.
+    #[inline]
+    pub fn weigh(&self, headers: &HeaderMap, body: &bytes::Bytes) -> usize {
+        self.format.weigh(headers, body)
+    }
+
     /// The input as it was sent, for a log. `None` if it is malformed.
     pub fn preview(&self, input: &RawInput, headers: &HeaderMap) -> Option<Value> {
         input.preview(&self.format, headers)

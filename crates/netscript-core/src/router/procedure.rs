@@ -135,6 +135,13 @@ impl<I, O, E> Procedure<I, O, E> {
         self
     }
 
+    /// Cancels a call that takes longer, with a 504, whatever the service's timeout is. A stream
+    /// has this long to open.
+    pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
+        self.info.timeout = Some(timeout);
+        self
+    }
+
     /// Sets the one-line summary in OpenAPI.
     pub fn summary(mut self, summary: impl Into<String>) -> Self {
         self.info.summary = Some(summary.into());

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::weight::Weights;
 use crate::contract::RoutePath;
 use crate::schema::{Published, ShapeId, Shapes};
 use crate::{ConfigError, Contract, ProcedureInfo};
@@ -12,6 +13,7 @@ pub struct Format {
     pub(crate) route: RoutePath,
     pub(crate) shapes: Arc<Shapes>,
     pub(crate) input: Option<ShapeId>,
+    weights: &'static Weights,
     recent_output_size: AtomicUsize,
 }
 
@@ -27,9 +29,15 @@ impl Format {
             route: described.route.clone(),
             shapes: Arc::clone(&shapes),
             input,
+            weights: Weights::of(&shapes, input),
             recent_output_size: AtomicUsize::new(0),
         });
         Ok(formats.collect())
+    }
+
+    #[inline]
+    pub(crate) fn weigh(&self, headers: &http::HeaderMap, body: &bytes::Bytes) -> usize {
+        self.weights.weigh(headers, body)
     }
 
     /// Outputs of one procedure tend to be alike, so the last size spares most buffer growth.

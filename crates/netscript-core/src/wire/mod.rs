@@ -13,6 +13,7 @@ mod output;
 mod rest;
 pub mod rpc;
 pub mod url;
+mod weight;
 
 pub use format::Format;
 pub use input::RawInput;

@@ -14,7 +14,7 @@ use crate::mistakes::{self, set_once};
 
 const KNOWN: &str = "`get`, `post`, `put`, `patch`, `delete`, `head`, `status`, `name`, `auth`, \
     `scopes`, `roles`, `audience`, `tags`, `summary`, `description`, `operation_id`, \
-    `idempotent`, `deprecated`, `detailed_input`, `detailed_output` or `body_limit`";
+    `idempotent`, `deprecated`, `detailed_input`, `detailed_output`, `body_limit` or `timeout`";
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -66,7 +66,7 @@ impl Options {
                 }
             }
             "status" => mistakes::status(meta, 200..=399).map(|status| quote!(.status(#status)))?,
-            "summary" | "description" | "operation_id" | "body_limit" => {
+            "summary" | "description" | "operation_id" | "body_limit" | "timeout" => {
                 let value: Expr = meta.value()?.parse()?;
                 quote!(.#option(#value))
             }

@@ -64,6 +64,7 @@ impl AuthPolicy {
 
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
         let Self { guards, waiver } = self;
+        guards.authenticator.iter().try_for_each(|authenticator| authenticator.validate())?;
         let mut prefixes = guards.protect.iter().chain(&guards.allow_anonymous);
         Err(ConfigError::new(match waiver {
             Some((_, reason)) if reason.trim().is_empty() => {

@@ -8,12 +8,13 @@ use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::{ServiceBuilder, Step};
 use crate::auth::Guard;
-use crate::invoke::Invoker;
-use crate::observe::logging::ProcedureLog;
+use crate::invoke::{BodyLimit, Invoker};
+use crate::observe::logging::{ProcedureLog, Redactor};
 use crate::operations::health;
 use crate::operations::lifecycle::Lifecycle;
 use crate::rate_limit::Quotas;
 use crate::routing::{Procedures, Routes};
+use crate::support::Budget;
 use crate::transport::http::cors::CorsPolicy;
 use crate::transport::http::docs::{Docs, Spec};
 use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
@@ -36,8 +37,10 @@ impl ServiceBuilder {
             ..Routes::default()
         };
         let guard = self.auth.guard(&routes.procedures)?;
+        let procedure_log = ProcedureLog::new(&self.config.name, &rpc);
         let mut quotas = Quotas::default();
-        let (stretches, last_stages) = self.stages(&mut routes, &mut quotas)?;
+        let (stretches, last_stages) =
+            self.stages(&mut routes, &mut quotas, &procedure_log.redactor)?;
         let docs = self.documents(&routes.procedures, guard.is_some(), !quotas.is_empty())?;
         routes.documents = docs.paths();
         self.check(&routes, &quotas)?;
@@ -46,14 +49,18 @@ impl ServiceBuilder {
             docs.page.is_some() && guard.as_ref().is_some_and(Guard::hides_docs),
         );
 
+        let own_limits = routes.procedures.iter().filter_map(|it| it.procedure().body_limit());
+        let largest_body = own_limits.fold(self.body_limit, usize::max);
+        let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
         let name = self.config.name;
         let invoker = Arc::new(Invoker {
             routes,
             quotas,
             guard,
-            body_limit: self.body_limit.checked()?,
+            body_limit: BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?,
+            timeout: self.timeout,
             trace_context: rpc.trace_context,
-            procedure_log: ProcedureLog::new(&name, &rpc),
+            procedure_log,
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
         });
         let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker });
@@ -69,6 +76,8 @@ impl ServiceBuilder {
     fn check(&self, routes: &Routes, quotas: &Quotas) -> Result<(), ConfigError> {
         Err(ConfigError::new(if self.config.name.trim().is_empty() {
             "a service's name must not be blank"
+        } else if self.memory_budget.is_some_and(|bytes| bytes < 1 << 20) {
+            "the memory budget is in bytes, and must be at least 1 MiB"
         } else if routes.max_batch == Some(0) {
             "a batch must be allowed at least one call"
         } else if quotas.needs_principal() && !self.auth.has_authenticator() {
@@ -105,6 +114,7 @@ impl ServiceBuilder {
         &mut self,
         routes: &mut Routes,
         quotas: &mut Quotas,
+        redactor: &Redactor,
     ) -> Result<(Vec<Stretch>, Vec<Stage>), ConfigError> {
         let mut exposed = vec!["Retry-After", "X-Request-ID"];
         if self.router.contract().procedures().iter().any(ProcedureInfo::is_idempotent) {
@@ -121,7 +131,10 @@ impl ServiceBuilder {
                     continue;
                 }
                 Step::Cors(cors) => Stage::Cors(CorsPolicy::new(cors.exposing(exposed.clone()))?),
-                Step::Log(options) => Stage::Log(options),
+                Step::Log(mut options) => {
+                    options.redactor = redactor.clone();
+                    Stage::Log(options)
+                }
                 Step::Info => {
                     routes.immediate.push("/");
                     Stage::Info(Info { version: self.config.version_or_default().into() })

@@ -23,6 +23,7 @@ use crate::observe::logging::LoggerOptions;
 use crate::operations::lifecycle::Hooks;
 use crate::rate_limit::RateLimit;
 use crate::routing::RawRoute;
+use crate::support::env;
 use crate::transport::http::BoxLayer;
 use crate::{
     ConfigError, Cors, DocsOptions, HealthCheck, HealthOptions, OpenApiOptions, Router, RpcOptions,
@@ -48,14 +49,18 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         health_checks: Vec::new(),
         readiness_checks: Vec::new(),
         auth: AuthPolicy::unstated(),
-        body_limit: BodyLimit::default(),
+        body_limit: BodyLimit::DEFAULT_BYTES,
+        body_idle_timeout: BodyLimit::DEFAULT_IDLE_TIMEOUT,
+        memory_budget: None,
+        timeout: None,
         base_path: None,
         openapi: None,
         docs: None,
         rpc: None,
         raw_routes: Vec::new(),
         hooks: Hooks::default(),
-        drain_timeout: Duration::from_secs(30),
+        // A pod has 30 s: 5 of delay, these, 5 more for the hooks and 5 to flush.
+        drain_timeout: Duration::from_secs(if env::is_kubernetes() { 14 } else { 30 }),
         listen: ListenOptions::default(),
         mistake: None,
     }
@@ -75,7 +80,10 @@ pub struct ServiceBuilder {
     health_checks: Vec<HealthCheck>,
     readiness_checks: Vec<HealthCheck>,
     auth: AuthPolicy,
-    body_limit: BodyLimit,
+    body_limit: usize,
+    body_idle_timeout: Duration,
+    memory_budget: Option<usize>,
+    timeout: Option<Duration>,
     base_path: Option<String>,
     openapi: Option<OpenApiOptions>,
     docs: Option<DocsOptions>,

@@ -23,7 +23,8 @@ impl ServiceBuilder {
         self.port(port)
     }
 
-    /// Listens on this interface instead of `0.0.0.0`.
+    /// Listens on this interface instead of `NETSCRIPT_HOSTNAME` or `0.0.0.0`. `::` serves IPv6
+    /// and IPv4.
     pub fn hostname(mut self, hostname: impl Into<String>) -> Self {
         self.listen.hostname = hostname.into();
         self
@@ -49,23 +50,45 @@ impl ServiceBuilder {
         self
     }
 
-    /// Replaces the 30 s that requests in flight and shutdown hooks have between them.
+    /// Replaces the 30 s that requests in flight and shutdown hooks have between them. In
+    /// Kubernetes the default is 14 s.
     pub const fn drain_timeout(mut self, timeout: Duration) -> Self {
         self.drain_timeout = timeout;
         self
     }
 
-    /// Replaces the 30 s in which a connection must finish its TLS handshake, or deliver its next
-    /// request head.
+    /// Replaces the 30 s in which a connection must finish its TLS handshake, deliver its first
+    /// request head, or finish one that it has begun.
     pub fn header_read_timeout(mut self, timeout: Duration) -> Self {
         self.listen.header_read_timeout = self.positive("header_read_timeout", timeout);
         self
     }
 
+    /// Replaces the 650 s for which a connection is kept between requests. Keep it above that of
+    /// your balancer.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.listen.idle_timeout = self.positive("idle_timeout", timeout);
+        self
+    }
+
+    /// Goes on serving this long after SIGTERM, while readiness fails. The default is 5 s in
+    /// Kubernetes, and none elsewhere.
+    pub const fn shutdown_delay(mut self, delay: Duration) -> Self {
+        self.listen.shutdown_delay = delay;
+        self
+    }
+
+    /// Cancels a call that takes longer, with a 504, unless its procedure has a `timeout` of its
+    /// own. Without either, only a write whose client has gone is cancelled, after 60 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(self.positive("timeout", timeout));
+        self
+    }
+
     /// Replaces the 30 s for which a client may stall a body, sending or receiving.
     pub fn body_idle_timeout(mut self, timeout: Duration) -> Self {
-        let timeout = self.positive("body_idle_timeout", timeout);
-        (self.body_limit.idle_timeout, self.listen.write_timeout) = (timeout, timeout);
+        self.body_idle_timeout = self.positive("body_idle_timeout", timeout);
+        self.listen.write_timeout = self.body_idle_timeout;
         self
     }
 

@@ -118,7 +118,15 @@ impl ServiceBuilder {
 
     /// Replaces the limit of 16 MiB on request bodies.
     pub const fn with_body_limit(mut self, max_bytes: usize) -> Self {
-        self.body_limit.max_bytes = max_bytes;
+        self.body_limit = max_bytes;
+        self
+    }
+
+    /// Bounds the memory that bodies, inputs and unsent answers may take together. Past it, large
+    /// calls get a 503. The default is 512 MiB, or four times the largest body limit, but at most
+    /// half of a container's memory.
+    pub const fn memory_budget(mut self, bytes: usize) -> Self {
+        self.memory_budget = Some(bytes);
         self
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use futures_util::future::BoxFuture;
-use http::Method;
+use http::header::RETRY_AFTER;
+use http::{Method, StatusCode};
 use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::envelope::{actor_of, envelope_of};
@@ -146,7 +147,13 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
             self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
-            let executed = executed.map_err(ExecuteError::of)?;
+            let executed = executed.map_err(ExecuteError::of);
+            if let Err(ExecuteError::Failed(error)) = &executed
+                && error.status() == StatusCode::SERVICE_UNAVAILABLE
+            {
+                self.cx.set_header(RETRY_AFTER, "1").map_err(ExecuteError::Failed)?;
+            }
+            let executed = executed?;
             if executed.is_replayed() {
                 self.cx.set_header(IDEMPOTENT_REPLAYED, "true").map_err(ExecuteError::Failed)?;
             }

@@ -38,11 +38,13 @@ impl Invoker {
             if let Err(refusal) =
                 guard.identify(route, &head.headers, &mut exchange.admission).await
             {
-                let small = BodyLimit { max_bytes: ANONYMOUS_BYTES, ..self.body_limit };
-                return small.read(&head.headers, body).await.map_err(|_| refusal.closing());
+                let reading =
+                    self.body_limit.read(ANONYMOUS_BYTES, &head.headers, body, &mut exchange.share);
+                return reading.await.map_err(|_| refusal.closing());
             }
         }
-        Ok(self.body_limit.read(&bundle.head.headers, body).await?)
+        let (limit, Call { head, exchange, .. }) = (&self.body_limit, bundle);
+        limit.read(limit.max_bytes, &head.headers, body, &mut exchange.share).await
     }
 
     /// Counts a bundle whose calls cannot be made out as the call that it names.
@@ -53,9 +55,9 @@ impl Invoker {
     ) -> Result<(), Box<Refusal>> {
         self.count_as(bundle, named).await?;
         let Call { head, exchange, .. } = bundle;
-        let (request, principal) = ((&*head, exchange.peer), exchange.admission.principal.as_ref());
+        let principal = exchange.admission.principal.as_ref();
         self.quotas
-            .count_principal((&self.routes, named), request, principal, &mut exchange.tally)
+            .count_principal(named, head, exchange.peer, principal, &mut exchange.tally)
             .await
     }
 
@@ -75,8 +77,9 @@ impl Invoker {
         head: Parts,
         route: Route,
     ) -> Call {
-        let tally = self.quotas.hand_down(&mut bundle.exchange.tally, (&self.routes, &route));
-        let exchange = Exchange { tally, write: None, ..bundle.exchange.onward() };
+        let tally = self.quotas.hand_down(&mut bundle.exchange.tally, &route);
+        let exchange =
+            Exchange { tally, write: None, is_logged: false, ..bundle.exchange.onward() };
         Call { head, credentials: Some(Arc::clone(credentials)), route, exchange }
     }
 }

@@ -9,6 +9,7 @@ use super::detach::Write;
 use crate::auth::Admission;
 use crate::observe::telemetry::RequestTrace;
 use crate::rate_limit::Tally;
+use crate::support::Share;
 
 /// The id in a request's log lines. Layers and raw routes find it in the request's extensions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +51,10 @@ pub(crate) struct Exchange {
     pub(crate) admission: Admission,
     pub(crate) write: Option<Arc<Write>>,
     pub(crate) trace: RequestTrace,
+    /// Whether the transport logs a line for this call alone.
+    pub(crate) is_logged: bool,
+    /// What its body takes of the memory budget.
+    pub(super) share: Share,
 }
 
 impl Exchange {
@@ -65,6 +70,8 @@ impl Exchange {
             admission: Admission::default(),
             write,
             trace: RequestTrace::default(),
+            is_logged: false,
+            share: Share::default(),
         }
     }
 
@@ -77,6 +84,8 @@ impl Exchange {
             admission: Admission::default(),
             write: self.write.clone(),
             trace: self.trace.clone(),
+            is_logged: self.is_logged,
+            share: Share::default(),
         }
     }
 

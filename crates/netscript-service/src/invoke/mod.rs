@@ -10,6 +10,7 @@
 
 mod body;
 mod bundle;
+mod capacity;
 mod detach;
 mod exchange;
 mod run;
@@ -17,6 +18,7 @@ mod stream;
 
 use std::mem::take;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use http::request::Parts;
@@ -29,6 +31,7 @@ pub(crate) use exchange::Exchange;
 pub use exchange::RequestId;
 pub(crate) use run::Admitted;
 
+use crate::ProcedureInfo;
 use crate::auth::Guard;
 use crate::observe::logging::ProcedureLog;
 use crate::operations::lifecycle::Lifecycle;
@@ -42,6 +45,8 @@ pub(crate) struct Invoker {
     pub(crate) quotas: Quotas,
     pub(crate) guard: Option<Guard>,
     pub(crate) body_limit: BodyLimit,
+    /// For the procedures that have none of their own.
+    pub(crate) timeout: Option<Duration>,
     pub(crate) trace_context: bool,
     pub(crate) procedure_log: ProcedureLog,
     pub(crate) lifecycle: Arc<Lifecycle>,
@@ -80,12 +85,14 @@ impl Invoker {
         }
 
         let max_bytes = procedure.body_limit().unwrap_or(self.body_limit.max_bytes);
-        let body = BodyLimit { max_bytes, ..self.body_limit }.read(&head.headers, body).await?;
+        let body =
+            self.body_limit.read(max_bytes, &head.headers, body, &mut exchange.share).await?;
+        self.reserve(found, endpoint.weigh(&head.headers, &body), &mut exchange.share)?;
         let body = (!route.has_input_in_url).then_some(body);
         let mut input = RawInput::new(found.protocol, take(&mut head.uri), found.route_start, body);
-        if self.quotas.needs_input(&self.routes, route) {
+        if self.quotas.needs_input(route) {
             let counting = self.quotas.count_input(
-                (&self.routes, route),
+                route,
                 endpoint.decode_ahead(&mut input, &head.headers),
                 &mut exchange.tally,
             );
@@ -94,7 +101,7 @@ impl Invoker {
 
         let is_write = procedure.method() != Method::GET;
         if is_write {
-            self.start_write(exchange)?;
+            self.start_write(exchange, self.timeout_of(procedure).is_some())?;
         }
         Ok(Admitted::new(self, found, input, is_write, call))
     }
@@ -108,11 +115,11 @@ impl Invoker {
             guard.admit(&self.routes, route, credentials, &mut exchange.admission).await?;
         }
         if self.quotas.needs_principal() {
-            let (request, principal) =
-                ((&*head, exchange.peer), exchange.admission.principal.as_ref());
+            let principal = exchange.admission.principal.as_ref();
             let counting = self.quotas.count_principal(
-                (&self.routes, route),
-                request,
+                route,
+                head,
+                exchange.peer,
                 principal,
                 &mut exchange.tally,
             );
@@ -132,20 +139,10 @@ impl Invoker {
         if self.quotas.has_custom_key() {
             exchange.expose(&mut head.extensions);
         }
-        self.quotas.count_early(
-            until,
-            (&self.routes, route),
-            (head, exchange.peer),
-            &mut exchange.tally,
-        )
+        self.quotas.count_early(until, route, head, exchange.peer, &mut exchange.tally)
     }
 
-    /// From here on, the call outlives its client.
-    pub(crate) fn start_write(&self, exchange: &Exchange) -> Result<(), Box<Refusal>> {
-        if self.lifecycle.is_full() {
-            return Err(Refusal::unavailable("Too many unfinished requests"));
-        }
-        exchange.write.iter().for_each(|write| write.start());
-        Ok(())
+    fn timeout_of(&self, procedure: &ProcedureInfo) -> Option<Duration> {
+        procedure.timeout().or(self.timeout)
     }
 }

@@ -1,17 +1,25 @@
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Script, ScriptInvocation};
 use serde_json::Value;
-use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{KeyPart, KvEntry, KvStore};
 use crate::{BoxError, ConfigError};
 
 /// Redis refuses an expiry that overflows its clock.
 const MAX_TIME_TO_LIVE_MS: u128 = 1 << 53;
+
+/// An attempt to connect may outlast the operations that wait for it, by this much.
+const CONNECT_GRACE: Duration = Duration::from_secs(1);
+
+/// A connection, or the task that is opening it.
+type Connection = Shared<BoxFuture<'static, Result<MultiplexedConnection, String>>>;
 
 /// Finding its own new version means that an earlier try got through.
 static COMPARE_AND_SET: LazyLock<Script> = LazyLock::new(|| {
@@ -34,7 +42,7 @@ pub struct Redis {
     client: Client,
     /// The library's own manager keeps a connection that has gone silent, and fails the first
     /// request after an outage.
-    connection: Arc<Mutex<Option<Arc<MultiplexedConnection>>>>,
+    connection: Arc<Mutex<Option<Arc<Connection>>>>,
     timeout: Duration,
 }
 
@@ -42,6 +50,8 @@ impl Redis {
     /// Takes `redis://[user:password@]host[:port][/database]`, or `rediss://` with the feature
     /// `redis-tls`. It does not connect yet.
     pub fn new(url: &str) -> Result<Self, ConfigError> {
+        #[cfg(feature = "redis-tls")]
+        netscript_outbound::ensure_crypto_provider();
         // The library's own text can quote the URL, and so its password.
         let client = Client::open(url.trim()).map_err(|_| {
             ConfigError::new(
@@ -72,43 +82,57 @@ impl Redis {
     where
         Fut: Future<Output = RedisResult<T>>,
     {
-        let mut used = None;
-        let attempts = async {
-            let first = used.insert(self.connect(None).await?);
-            match operation(MultiplexedConnection::clone(first)).await {
-                Err(error) if error.is_connection_dropped() => {
-                    *first = self.connect(Some(first)).await?;
-                    operation(MultiplexedConnection::clone(first)).await
-                }
-                outcome => outcome,
+        let deadline = Instant::now() + self.timeout.min(Duration::from_secs(86_400));
+        let late = || format!("Redis did not answer within {:?}", self.timeout);
+        let mut may_retry = true;
+        loop {
+            let shared = self.connection();
+            let opened =
+                timeout_at(deadline, Connection::clone(&shared)).await.map_err(|_| late())?;
+            let (connection, sent) = (opened?, Instant::now());
+            let error = match timeout_at(deadline, operation(connection)).await {
+                Ok(Ok(value)) => return Ok(value),
+                Ok(Err(error)) => Some(error),
+                // An operation that had little time left says nothing about the connection.
+                Err(_) if sent.elapsed() < self.timeout / 2 => return Err(late().into()),
+                Err(_) => None,
+            };
+            // After a failover, only a new connection reaches the new primary.
+            self.slot().take_if(|current| Arc::ptr_eq(current, &shared));
+            match error {
+                Some(error) if error.is_connection_dropped() && std::mem::take(&mut may_retry) => {}
+                Some(error) => return Err(format!("Redis failed: {error}").into()),
+                None => return Err(late().into()),
             }
-        };
-        let problem = match tokio::time::timeout(self.timeout, attempts).await {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => format!("Redis failed: {error}"),
-            Err(_) => format!("Redis did not answer within {:?}", self.timeout),
-        };
-        // After a failover, only a new connection reaches the new primary.
-        if let (Some(used), Ok(mut shared)) = (used, self.connection.try_lock()) {
-            shared.take_if(|shared| Arc::ptr_eq(shared, &used));
         }
-        Err(problem.into())
     }
 
-    /// The shared connection, which is replaced if it is the `broken` one.
-    async fn connect(
-        &self,
-        broken: Option<&Arc<MultiplexedConnection>>,
-    ) -> RedisResult<Arc<MultiplexedConnection>> {
-        let mut shared = self.connection.lock().await;
-        shared.take_if(|shared| broken.is_some_and(|broken| Arc::ptr_eq(shared, broken)));
-        if let Some(connection) = &*shared {
-            return Ok(Arc::clone(connection));
-        }
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-        let connection = self.client.get_multiplexed_async_connection_with_config(&config).await?;
-        Ok(Arc::clone(shared.insert(Arc::new(connection))))
+    /// The shared connection. It is opened on a task of its own, which no waiter can cancel.
+    fn connection(&self) -> Arc<Connection> {
+        let mut slot = self.slot();
+        slot.take_if(|known| matches!(Connection::clone(known).now_or_never(), Some(Err(_))));
+        Arc::clone(slot.get_or_insert_with(|| {
+            let (client, patience) =
+                (self.client.clone(), self.timeout.saturating_add(CONNECT_GRACE));
+            let opening = tokio::spawn(async move {
+                let config = AsyncConnectionConfig::new()
+                    .set_connection_timeout(None)
+                    .set_response_timeout(None);
+                let opening = client.get_multiplexed_async_connection_with_config(&config);
+                Ok::<_, BoxError>(timeout(patience, opening).await??)
+            });
+            let opened = async { opening.await? };
+            Arc::new(
+                opened
+                    .map(|it| it.map_err(|error| format!("Redis failed: {error}")))
+                    .boxed()
+                    .shared(),
+            )
+        }))
+    }
+
+    fn slot(&self) -> std::sync::MutexGuard<'_, Option<Arc<Connection>>> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
 use super::ListenOptions;
 #[cfg(feature = "tls")]
 use super::Tls;
+use super::activity::{Activity, HeadTimer};
+use super::receive::tls_files_from_env;
 use super::socket::Socket;
-use super::transport::tls_files_from_env;
+use crate::support::Stall;
 use crate::{ConfigError, ServiceApp, Transport};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
@@ -22,13 +24,17 @@ pub(super) const MAX_HEAD_BYTES: usize = 128 << 10;
 /// How long an idle connection outlasts the start of shutdown, in case a request is on its way.
 pub(super) const IDLE_GRACE: Duration = Duration::from_millis(100);
 
+/// How long a connection that has not yet shown its protocol outlasts the start of shutdown.
+const OPENING_GRACE: Duration = Duration::from_secs(1);
+
 /// How to serve each connection.
 pub(super) struct Connections {
     pub(super) app: ServiceApp,
     pub(super) header_read_timeout: Duration,
+    pub(super) idle_timeout: Duration,
     pub(super) write_timeout: Duration,
     #[cfg(feature = "tls")]
-    tls: Option<Tls>,
+    pub(super) tls: Option<Tls>,
 }
 
 impl Connections {
@@ -38,6 +44,7 @@ impl Connections {
         Ok(Self {
             app,
             header_read_timeout: options.header_read_timeout,
+            idle_timeout: options.idle_timeout,
             write_timeout: options.write_timeout,
             #[cfg(feature = "tls")]
             tls: match &options.tls {
@@ -57,15 +64,49 @@ impl Connections {
         Transport::Tcp
     }
 
-    pub(super) fn spawn(self: &Arc<Self>, stream: TcpStream, peer: SocketAddr) {
+    pub(super) fn spawn(
+        self: &Arc<Self>,
+        stream: TcpStream,
+        mut peer: SocketAddr,
+        activity: Arc<Activity>,
+    ) {
         // It fails only if the peer has gone already, which the first read will show.
         let _ = stream.set_nodelay(true);
-        let (socket, lifecycle) = (Socket::new(stream, self.write_timeout), self.app.lifecycle());
+        peer.set_ip(peer.ip().to_canonical());
+        let mut stall = Stall::new(self.write_timeout);
+        stall.budget = Some(Arc::clone(self.app.budget()));
+        let serving =
+            Arc::clone(self).serve(Socket::new(stream, stall, Arc::clone(&activity)), peer);
+        self.app.lifecycle().spawn_connection(async move {
+            tokio::select! {
+                biased;
+                () = Box::pin(serving) => {}
+                () = activity.evicted() => {}
+            }
+        });
+    }
+
+    async fn serve(self: Arc<Self>, socket: Socket, peer: SocketAddr) {
         #[cfg(feature = "tls")]
         if let Some(tls) = self.tls.clone() {
-            return lifecycle.spawn_connection(Arc::clone(self).serve_tls(tls, socket, peer));
+            return Box::pin(self.serve_tls(tls, socket, peer)).await;
         }
-        lifecycle.spawn_connection(Arc::clone(self).serve_http1(socket, peer));
+        let activity = Arc::clone(&socket.activity);
+        match self.opening(socket.starts_http2()).await {
+            Some(true) => Box::pin(self.serve_http2(socket, peer, activity)).await,
+            Some(false) => self.serve_http1(socket, peer, activity).await,
+            None => {}
+        }
+    }
+
+    /// Waits for the step that settles a connection's protocol, unless that takes too long.
+    pub(super) async fn opening<T>(&self, step: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            outcome = step => Some(outcome),
+            () = tokio::time::sleep(self.header_read_timeout) => None,
+            () = self.stopping_for(OPENING_GRACE) => None,
+        }
     }
 
     /// Resolves `grace` after shutdown has begun.
@@ -78,12 +119,18 @@ impl Connections {
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: SocketAddr,
+        activity: Arc<Activity>,
     ) {
         let (app, transport) = (self.app.with_peer(peer), self.transport());
-        let service = service_fn(move |request| app.handle(transport.receive(request)));
+        let (head_timeout, idle_timeout) = (self.header_read_timeout, self.idle_timeout);
+        let timer = HeadTimer { activity: Arc::clone(&activity), head_timeout, idle_timeout };
+        let service = service_fn(move |request| {
+            activity.work();
+            app.handle(transport.receive(request))
+        });
         let connection = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(self.header_read_timeout)
+            .timer(timer)
+            .header_read_timeout(Duration::ZERO)
             .max_header_size(MAX_HEAD_BYTES)
             .max_buf_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), service);

@@ -1,12 +1,15 @@
 //! Serving an app on a port.
 
 mod accept;
+mod activity;
 mod connection;
+mod http2;
+mod receive;
+mod seats;
 mod signals;
 mod socket;
 #[cfg(feature = "tls")]
 mod tls;
-mod transport;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -20,6 +23,7 @@ pub use tls::Tls;
 
 use crate::observe::logging;
 use crate::runtime_host::{Phase, RuntimeHostBuilder};
+use crate::support::env;
 use crate::{ServiceApp, ShutdownReason, ShutdownReport, StartError, Transport, UncleanShutdown};
 
 pub(crate) struct ListenOptions {
@@ -30,6 +34,9 @@ pub(crate) struct ListenOptions {
     pub(crate) handle_signals: bool,
     pub(crate) shutdown_trigger: Option<BoxFuture<'static, ()>>,
     pub(crate) header_read_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    /// How long the service goes on after SIGTERM, with readiness failing.
+    pub(crate) shutdown_delay: Duration,
     /// How long a client may leave a response unread.
     pub(crate) write_timeout: Duration,
 }
@@ -37,13 +44,16 @@ pub(crate) struct ListenOptions {
 impl Default for ListenOptions {
     fn default() -> Self {
         Self {
-            hostname: "0.0.0.0".into(),
+            hostname: env::var("NETSCRIPT_HOSTNAME").unwrap_or("0.0.0.0".into()),
             port: 3000,
             #[cfg(feature = "tls")]
             tls: None,
             handle_signals: true,
             shutdown_trigger: None,
             header_read_timeout: Duration::from_secs(30),
+            // Balancers keep a connection for up to 600 s, and must be the ones to close it.
+            idle_timeout: Duration::from_secs(650),
+            shutdown_delay: Duration::from_secs(if env::is_kubernetes() { 5 } else { 0 }),
             write_timeout: Duration::from_secs(30),
         }
     }
@@ -88,6 +98,11 @@ impl RunningService {
             "Service listening"
         );
 
+        #[cfg(feature = "tls")]
+        if let Some(tls) = connections.tls.clone() {
+            let renewals = Box::pin(tls.follow_renewals());
+            tokio::spawn(futures_util::future::select(renewals, Box::pin(lifecycle.stopping())));
+        }
         lifecycle.spawn_connection(accept::until_shutdown(listener, Arc::new(connections)));
         let trigger = options.shutdown_trigger.unwrap_or_else(|| Box::pin(std::future::pending()));
         tokio::spawn(async move {
@@ -96,6 +111,12 @@ impl RunningService {
                 () = trigger => ShutdownReason::Manual,
                 () = lifecycle.stopping() => return,
             };
+            // Traffic keeps coming until the cluster has withdrawn this endpoint.
+            if reason == ShutdownReason::Signal("SIGTERM") && !options.shutdown_delay.is_zero() {
+                lifecycle.announce_leaving();
+                tracing::info!(delay = ?options.shutdown_delay, "Not ready any more; still serving");
+                tokio::time::sleep(options.shutdown_delay).await;
+            }
             lifecycle.shut_down(reason).await;
         });
         Ok(running)

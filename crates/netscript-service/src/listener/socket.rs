@@ -1,11 +1,13 @@
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
+use super::activity::Activity;
 use crate::support::Stall;
 
 /// After the last response, input is discarded until it pauses this long, or for this long in all.
@@ -18,14 +20,21 @@ const SMALL_WRITE: usize = 2048;
 /// A TCP stream that gives up on a client that does not read, and closes without a reset.
 pub(super) struct Socket {
     stream: TcpStream,
+    pub(super) activity: Arc<Activity>,
     joined: Vec<u8>,
     stall: Stall,
     closing_since: Option<Instant>,
 }
 
 impl Socket {
-    pub(super) const fn new(stream: TcpStream, write_timeout: Duration) -> Self {
-        Self { stream, joined: Vec::new(), stall: Stall::new(write_timeout), closing_since: None }
+    pub(super) const fn new(stream: TcpStream, stall: Stall, activity: Arc<Activity>) -> Self {
+        Self { stream, activity, joined: Vec::new(), stall, closing_since: None }
+    }
+
+    /// Waits for the first bytes, and tells whether they open HTTP/2. No HTTP/1 method starts so.
+    pub(super) async fn starts_http2(&self) -> bool {
+        let mut start = [0; 3];
+        self.stream.peek(&mut start).await.is_ok() && start == *b"PRI"
     }
 
     fn unless_stalled(
@@ -45,7 +54,9 @@ impl AsyncRead for Socket {
         task: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(task, buffer)
+        let read = ready!(Pin::new(&mut self.stream).poll_read(task, buffer));
+        self.activity.hear();
+        Poll::Ready(read)
     }
 }
 

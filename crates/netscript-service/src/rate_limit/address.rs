@@ -4,12 +4,13 @@ use std::fmt;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
 
 use crate::ConfigError;
 
-const MAX_CHAIN_LENGTH: usize = 8192;
+pub(super) const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
+
 const MAX_HOPS: usize = 32;
 
 /// The proxies whose `X-Forwarded-For` is believed.
@@ -40,6 +41,10 @@ impl ProxyTrust {
         Self(Some(Arc::new(is_trusted)))
     }
 
+    pub(super) fn trusts_peer(&self, peer: SocketAddr) -> bool {
+        self.trusts(&Address { ip: peer.ip().to_canonical(), zone: None })
+    }
+
     fn trusts(&self, address: &Address) -> bool {
         self.0.as_ref().is_some_and(|is_trusted| is_trusted(address.ip))
     }
@@ -53,7 +58,8 @@ impl fmt::Debug for ProxyTrust {
 
 /// The client's address: the rightmost entry of `X-Forwarded-For` that is no trusted proxy.
 ///
-/// It is the peer's if that is not trusted, or if the header is missing or has any bad entry.
+/// It is the peer's if that is not trusted. An entry may have a port; one that is no address ends
+/// the search at the proxy that passed it on.
 pub fn client_address(headers: &HeaderMap, peer: SocketAddr, trust: &ProxyTrust) -> IpAddr {
     Address::of_client(headers, peer, trust).ip
 }
@@ -69,23 +75,41 @@ impl Address {
             SocketAddr::V6(peer) if peer.scope_id() != 0 => Some(peer.scope_id().to_string()),
             _ => None,
         };
-        let peer = Self { ip: peer.ip().to_canonical(), zone };
-        let Some(mut chain) = trust.trusts(&peer).then(|| forwarded(headers)).flatten() else {
-            return peer;
-        };
-        chain.swap_remove(chain.iter().rposition(|hop| !trust.trusts(hop)).unwrap_or(0))
+        let mut client = Self { ip: peer.ip().to_canonical(), zone };
+        if !trust.trusts(&client) {
+            return client;
+        }
+        // Each proxy appends its own peer, so only what lies left of the client is the client's to write.
+        let lines = headers.get_all(FORWARDED_FOR).iter().rev();
+        let hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
+        for hop in
+            hops.take(MAX_HOPS).map_while(|hop| Self::parse(str::from_utf8(hop).ok()?.trim()))
+        {
+            client = hop;
+            if !trust.trusts(&client) {
+                break;
+            }
+        }
+        client
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let (ip, zone) = match text.split_once('%') {
-            None => (text.parse().ok()?, None),
-            Some((ip, zone)) => {
-                let is_zone = !zone.is_empty()
+        let bare = text.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(text);
+        let (ip, zone) = match (text.parse::<SocketAddr>(), bare.split_once('%')) {
+            (Ok(with_port), _) => (with_port.ip(), None),
+            (_, None) => (bare.parse().ok()?, None),
+            (_, Some((ip, zone))) => {
+                let is_zone = (1..=64).contains(&zone.len())
                     && zone.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.".contains(&b));
                 (IpAddr::V6(ip.parse().ok().filter(|_| is_zone)?), Some(zone.to_owned()))
             }
         };
-        Some(Self { ip: IpAddr::to_canonical(&ip), zone })
+        Some(Self { ip: ip.to_canonical(), zone })
+    }
+
+    /// The first 48 bits of an IPv6 address: one site, which has 65,536 networks to call from.
+    pub(super) const fn site(&self) -> Option<u64> {
+        if let IpAddr::V6(ip) = self.ip { Some((ip.to_bits() >> 80) as u64) } else { None }
     }
 
     /// The text is the same as in TypeScript services, which may share the store.
@@ -106,14 +130,6 @@ impl Address {
         let zone = self.zone.as_ref().map(|zone| format!("%{zone}")).unwrap_or_default();
         format!("{}{zone}/{ipv6_prefix}", groups.join(":"))
     }
-}
-
-/// The whole chain, which is never empty, or `None` if any of it is unusable.
-fn forwarded(headers: &HeaderMap) -> Option<Vec<Address>> {
-    let lines = headers.get_all("x-forwarded-for").iter().map(|line| line.to_str().ok());
-    let chain = lines.collect::<Option<Vec<_>>>()?.join(", ");
-    let is_bounded = chain.len() <= MAX_CHAIN_LENGTH && chain.split(',').count() <= MAX_HOPS;
-    is_bounded.then(|| chain.split(',').map(|hop| Address::parse(hop.trim())).collect())?
 }
 
 #[cfg(test)]

@@ -43,6 +43,7 @@ where
                 let (parts, body) = request.into_parts();
                 let (peer, mut tally) = (peer_of(&parts.extensions), Tally::default());
                 let counted = match limiter
+                    .selection
                     .lists(&Route::new(parts.method.clone(), parts.uri.clone()), true)
                 {
                     true => limiter.count_request(&parts, peer, &mut tally).await,

@@ -6,12 +6,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use http::request::Parts;
 use http::{HeaderName, HeaderValue};
-use percent_encoding::percent_decode_str;
 
-use super::address::Address;
+use super::address::{Address, FORWARDED_FOR};
+use super::selection::Selection;
 use super::{Key, RateLimit, RateLimitRequest, Tally};
-use crate::routing::path::below;
-use crate::routing::{Procedures, Route, Routes, Target};
+use crate::routing::Procedures;
 use crate::support::refusal::Refusal;
 use crate::{BoxError, ConfigError};
 
@@ -21,28 +20,14 @@ const POLICY_HEADER: HeaderName = HeaderName::from_static("ratelimit-policy");
 pub(super) struct Limiter {
     pub(super) options: RateLimit,
     window_ms: u64,
-    /// Each path without trailing slashes, and whether all under it is selected too.
-    paths: Vec<(String, bool)>,
+    pub(super) selection: Selection,
     warn_of_no_peer: Once,
+    warn_of_a_proxy: Once,
 }
 
 impl Limiter {
     pub(super) fn new(options: RateLimit, procedures: &Procedures) -> Result<Self, ConfigError> {
-        if options.routes.is_empty() && options.procedures.is_empty() {
-            return Err(ConfigError::new(
-                "Rate-limit routes must not be empty: select some with `routes` or `procedures`",
-            ));
-        }
-        let paths = options.routes.iter().map(|route| {
-            let subtree = route.strip_suffix("/*");
-            let path = subtree.unwrap_or(route);
-            if !route.starts_with('/') || path.contains(['*', '?', '#', '{']) {
-                return Err(ConfigError::new("Rate-limit routes must be exact paths or end in /*"));
-            }
-            let path = percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy();
-            Ok((path.into_owned(), subtree.is_some()))
-        });
-        let paths = paths.collect::<Result<_, _>>()?;
+        let selection = Selection::new(&options.routes, &options.procedures, procedures)?;
         check_procedures(&options, procedures)?;
         if options.ipv6_prefix > 128 {
             return Err(ConfigError::new("Rate-limit ipv6_prefix must be from 0 to 128"));
@@ -54,31 +39,15 @@ impl Limiter {
         }
         options.store.validate()?;
         let window_ms = options.window.as_millis().try_into().unwrap_or(u64::MAX);
-        let limiter = Self { options, window_ms, paths, warn_of_no_peer: Once::new() };
+        let limiter = Self {
+            options,
+            window_ms,
+            selection,
+            warn_of_no_peer: Once::new(),
+            warn_of_a_proxy: Once::new(),
+        };
         limiter.slot("", 0)?;
         Ok(limiter)
-    }
-
-    pub(super) fn selects(&self, routes: &Routes, route: &Route) -> bool {
-        let is_named = |name: &String| routes.procedure(route).is_some_and(|it| it.is_under(name));
-        self.lists(route, !matches!(route.target, Target::Nothing))
-            || self.options.procedures.iter().any(is_named)
-    }
-
-    /// Whether `routes` has this path.
-    pub(super) fn lists(&self, route: &Route, may_be_served: bool) -> bool {
-        let is_listed = |path: &str| {
-            let path = path.trim_end_matches('/');
-            self.paths.iter().any(|(listed, is_subtree)| match is_subtree {
-                true => below(listed, path).is_some(),
-                false => listed == path,
-            })
-        };
-        // A parameter is decoded whole, so `a%3Ab` reaches the same handler as `a:b`.
-        let is_listed_when_decoded =
-            || is_listed(&percent_decode_str(route.uri.path()).decode_utf8_lossy());
-        is_listed(route.path())
-            || (may_be_served && route.path().contains('%') && is_listed_when_decoded())
     }
 
     /// Takes a slot under the key that a request has before authentication.
@@ -88,16 +57,31 @@ impl Limiter {
         peer: Option<SocketAddr>,
         tally: &mut Tally,
     ) -> Result<(), Box<Refusal>> {
-        let key = match &self.options.key {
-            Key::Request(key) => key(request).await.map_err(Refusal::internal)?,
-            _ => self.address_key(request, peer),
+        let (key, site) = match (&self.options.key, peer) {
+            (Key::Request(key), _) => (key(request).await.map_err(Refusal::internal)?, None),
+            (_, Some(peer)) => {
+                let client = self.client(request, peer);
+                (client.key(self.options.ipv6_prefix), client.site())
+            }
+            (_, None) => {
+                self.warn_of_no_peer.call_once(|| {
+                    tracing::warn!("Rate limit has no socket metadata or custom key; all clients share one quota");
+                });
+                ("unknown".into(), None)
+            }
         };
-        self.count(&key, tally).await
+        self.count(&key, site, tally).await
     }
 
-    pub(super) async fn count(&self, key: &str, tally: &mut Tally) -> Result<(), Box<Refusal>> {
+    pub(super) async fn count(
+        &self,
+        key: &str,
+        site: Option<u64>,
+        tally: &mut Tally,
+    ) -> Result<(), Box<Refusal>> {
         let now = self.options.now.as_ref().map_or_else(system_time, |now| now());
-        let slot = self.slot(key, now).map_err(BoxError::from).map_err(Refusal::internal)?;
+        let mut slot = self.slot(key, now).map_err(BoxError::from).map_err(Refusal::internal)?;
+        slot.site = site;
         let decision = self.options.store.take(slot).await.map_err(Refusal::internal)?;
         let seconds = || decision.reset_at().saturating_sub(now).div_ceil(1000).max(1);
         if !decision.is_allowed() {
@@ -134,17 +118,20 @@ impl Limiter {
             .filter_map(|(name, value)| Some((name, value.parse().ok()?)))
     }
 
-    fn address_key(&self, request: &Parts, peer: Option<SocketAddr>) -> String {
-        let Some(peer) = peer else {
-            self.warn_of_no_peer.call_once(|| {
+    fn client(&self, request: &Parts, peer: SocketAddr) -> Address {
+        if !self.warn_of_a_proxy.is_completed()
+            && request.headers.contains_key(FORWARDED_FOR)
+            && !self.options.trust.trusts_peer(peer)
+        {
+            self.warn_of_a_proxy.call_once(|| {
                 tracing::warn!(
-                    "Rate limit has no socket metadata or custom key; all clients share one quota"
+                    peer = %peer.ip(),
+                    "X-Forwarded-For is ignored from this peer. If it is your proxy, its clients share one \
+                     quota until `RateLimit::trust_proxy` names it"
                 );
             });
-            return "unknown".into();
-        };
+        }
         Address::of_client(&request.headers, peer, &self.options.trust)
-            .key(self.options.ipv6_prefix)
     }
 }
 

@@ -18,6 +18,7 @@ mod memory;
 mod quotas;
 #[cfg(feature = "redis")]
 mod redis;
+mod selection;
 mod smooth;
 mod store;
 
@@ -90,7 +91,8 @@ impl RateLimit {
         }
     }
 
-    /// Selects paths: `/login` exactly, or `/files/*` for `/files` and all under it.
+    /// Selects paths: `/login` exactly, or `/files/*` for `/files` and all under it. A procedure
+    /// that one of them leads to is selected on its other paths too.
     pub fn routes(mut self, routes: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.routes.extend(routes.into_iter().map(Into::into));
         self

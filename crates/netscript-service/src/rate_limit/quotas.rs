@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
 
 use super::{Key, Limiter, RateLimit};
-use crate::routing::{Procedures, Route, Routes, Target};
+use crate::routing::{Procedures, Route, Target};
 use crate::support::refusal::Refusal;
 use crate::{ConfigError, Principal};
 
@@ -62,8 +62,8 @@ impl Quotas {
         !self.by_principal.is_empty()
     }
 
-    pub(crate) fn needs_input(&self, routes: &Routes, route: &Route) -> bool {
-        self.by_input.iter().any(|limiter| limiter.selects(routes, route))
+    pub(crate) fn needs_input(&self, route: &Route) -> bool {
+        self.by_input.iter().any(|limiter| limiter.selection.has(route))
     }
 
     pub(crate) fn has_custom_key(&self) -> bool {
@@ -74,8 +74,9 @@ impl Quotas {
     pub(crate) async fn count_early(
         &self,
         until: usize,
-        (routes, route): (&Routes, &Route),
-        (request, peer): (&Parts, Option<SocketAddr>),
+        route: &Route,
+        request: &Parts,
+        peer: Option<SocketAddr>,
         tally: &mut Tally,
     ) -> Counted {
         // A batch's key could be one that none of its items has, and its address cannot.
@@ -84,7 +85,7 @@ impl Quotas {
             tally.asked = index + 1;
             if !tally.counted.contains(&index)
                 && (!is_batch || limiter.is_by_address())
-                && limiter.selects(routes, route)
+                && limiter.selection.has(route)
             {
                 tally.counted.push(index);
                 limiter.count_request(request, peer, tally).await?;
@@ -95,12 +96,13 @@ impl Quotas {
 
     pub(crate) async fn count_principal(
         &self,
-        (routes, route): (&Routes, &Route),
-        (request, peer): (&Parts, Option<SocketAddr>),
+        route: &Route,
+        request: &Parts,
+        peer: Option<SocketAddr>,
         principal: Option<&Principal>,
         tally: &mut Tally,
     ) -> Counted {
-        for limiter in self.by_principal.iter().filter(|it| it.selects(routes, route)) {
+        for limiter in self.by_principal.iter().filter(|it| it.selection.has(route)) {
             let (Key::Principal(tenant_of), Some(principal)) = (&limiter.options.key, principal)
             else {
                 limiter.count_request(request, peer, tally).await?;
@@ -111,7 +113,7 @@ impl Quotas {
                 Some(tenant) => format!("tenant:{tenant}"),
                 None => format!("subject:{}", principal.subject()),
             };
-            limiter.count(&key, tally).await?;
+            limiter.count(&key, None, tally).await?;
         }
         Ok(())
     }
@@ -119,11 +121,11 @@ impl Quotas {
     /// Reads the keys at once, since an input cannot be shared between threads.
     pub(crate) fn count_input<'a>(
         &'a self,
-        (routes, route): (&Routes, &Route),
+        route: &Route,
         input: Option<&dyn Any>,
         tally: &'a mut Tally,
     ) -> impl Future<Output = Counted> + use<'a> {
-        let selecting = self.by_input.iter().filter(|limiter| limiter.selects(routes, route));
+        let selecting = self.by_input.iter().filter(|limiter| limiter.selection.has(route));
         let keys = selecting.filter_map(|limiter| match &limiter.options.key {
             Key::Input { key, .. } => Some((limiter, format!("input:{}", digest(&key(input?)?)))),
             _ => None,
@@ -131,16 +133,16 @@ impl Quotas {
         let keys: Vec<_> = keys.collect();
         async move {
             for (limiter, key) in keys {
-                limiter.count(&key, tally).await?;
+                limiter.count(&key, None, tally).await?;
             }
             Ok(())
         }
     }
 
     /// Moves the slots that a batch has taken to the first of its items that would take them.
-    pub(crate) fn hand_down(&self, batch: &mut Tally, (routes, item): (&Routes, &Route)) -> Tally {
+    pub(crate) fn hand_down(&self, batch: &mut Tally, item: &Route) -> Tally {
         let (counted, kept) = batch.counted.iter().copied().partition(|index| {
-            self.early[*index].is_by_address() && self.early[*index].selects(routes, item)
+            self.early[*index].is_by_address() && self.early[*index].selection.has(item)
         });
         batch.counted = kept;
         Tally { counted, ..Tally::default() }

@@ -2,12 +2,15 @@ use std::fmt::Display;
 use std::sync::LazyLock;
 
 use redis::Script;
+use sha2::{Digest, Sha256};
 
 use super::smooth::Debt;
 use super::store::CLOCK_SKEW_MS;
 use super::{RateLimitDecision, RateLimitRequest, RateLimitStore};
 use crate::kv::Redis;
 use crate::{BoxError, ConfigError};
+
+const MAX_PLAIN_KEY: usize = 64;
 
 /// Gives the new count, or 0 if there was no slot.
 static TAKE_FROM_WINDOW: LazyLock<Script> = LazyLock::new(|| {
@@ -52,7 +55,13 @@ impl RedisStore {
 
     fn key(&self, request: RateLimitRequest<'_>, period: impl Display) -> Vec<u8> {
         let start = format!("{}:{}:{period}:", self.prefix, request.window_ms());
-        [start.as_bytes(), &request.short_key()].concat()
+        // Clients can choose a long key.
+        match request.key() {
+            long if long.len() > MAX_PLAIN_KEY => {
+                [start.as_bytes(), &Sha256::digest(long)].concat()
+            }
+            key => (start + key).into(),
+        }
     }
 }
 

@@ -1,10 +1,8 @@
 //! The store port.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use sha2::{Digest, Sha256};
 
 use crate::{BoxError, ConfigError};
 
@@ -13,8 +11,6 @@ const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// How far the clocks of two replicas may be apart.
 pub(super) const CLOCK_SKEW_MS: u64 = 5000;
-
-const MAX_PLAIN_KEY: usize = 64;
 
 /// Keeps the counters of a [`RateLimit`](super::RateLimit).
 pub trait RateLimitStore: Send + Sync + 'static {
@@ -91,6 +87,8 @@ pub struct RateLimitRequest<'a> {
     now: u64,
     reset_at: u64,
     burst: Option<u64>,
+    /// The IPv6 /48 of the address that the key stands for.
+    pub(super) site: Option<u64>,
 }
 
 impl<'a> RateLimitRequest<'a> {
@@ -107,7 +105,7 @@ impl<'a> RateLimitRequest<'a> {
         if reset_at > MAX_SAFE_INTEGER {
             return Err(ConfigError::new("Rate-limit window exceeds safe time"));
         }
-        Ok(Self { key, limit, window_ms, now, reset_at, burst: None })
+        Ok(Self { key, limit, window_ms, now, reset_at, burst: None, site: None })
     }
 
     /// The same request under a smooth quota. Fails unless `burst` is positive, and `burst` windows
@@ -130,15 +128,6 @@ impl<'a> RateLimitRequest<'a> {
     /// Whose counter it is.
     pub const fn key(&self) -> &'a str {
         self.key
-    }
-
-    /// The key or, since clients can choose a long one, its digest.
-    #[inline]
-    pub(super) fn short_key(&self) -> Cow<'a, [u8]> {
-        match self.key.len() > MAX_PLAIN_KEY {
-            true => Sha256::digest(self.key).to_vec().into(),
-            false => self.key.as_bytes().into(),
-        }
     }
 
     /// How many slots a window has.

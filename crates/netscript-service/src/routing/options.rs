@@ -85,7 +85,7 @@ impl RpcOptions {
         Self { debug: Some(debug), ..self }
     }
 
-    /// Also redacts the logged input's keys that contain one of these.
+    /// Also redacts, in logs and spans, the keys of queries and inputs that contain one of these.
     pub fn redact_fields(mut self, fields: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.redact_fields.extend(fields.into_iter().map(|field| field.as_ref().to_lowercase()));
         self

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use http::Method;
 use netscript_core::contract::{RoutePath, Segment};
@@ -29,6 +29,8 @@ pub(crate) struct Served {
     pub(crate) endpoint: Arc<Endpoint>,
     /// What the procedure declares, or inherits from its replacement.
     pub(crate) access: Option<Access>,
+    /// For a write, about how large its last answer was.
+    pub(crate) recent_answer_bytes: AtomicUsize,
 }
 
 impl Served {
@@ -40,7 +42,7 @@ impl Served {
 /// A procedure that a path leads to.
 #[derive(Clone, Copy)]
 pub(crate) struct Found {
-    index: usize,
+    pub(crate) index: usize,
     pub(crate) protocol: Protocol,
     /// The length of the mount's prefix.
     pub(crate) route_start: usize,
@@ -68,9 +70,11 @@ impl Procedures {
                 let path = RoutePath::of_name(endpoint.procedure().name());
                 procedures.by_rpc_path.insert(path.to_string(), index);
             }
-            procedures
-                .all
-                .push(Served { access: endpoint.procedure().access().cloned(), endpoint });
+            procedures.all.push(Served {
+                access: endpoint.procedure().access().cloned(),
+                endpoint,
+                recent_answer_bytes: 0.into(),
+            });
         }
 
         let mounts = options.rpc_path.iter().chain(&options.aliases);
@@ -114,6 +118,7 @@ impl Procedures {
     /// A procedure's path under each RPC mount, and then its REST template.
     pub(crate) fn paths_of(&self, served: &Served) -> impl Iterator<Item = String> {
         let (rpc, rest) = (RoutePath::of_name(served.procedure().name()), served.endpoint.route());
+        let rest = rest.pattern();
         let rpc = self.rpc_mounts.iter().map(move |mount| format!("{mount}{rpc}"));
         rpc.chain(self.rest_mount.iter().map(move |mount| format!("{mount}{rest}")))
     }

@@ -1,5 +1,6 @@
 //! Small pieces that every other folder may use.
 
+mod budget;
 pub(crate) mod env;
 #[cfg(any(feature = "client", feature = "jwt"))]
 pub(crate) mod outbound;
@@ -12,6 +13,7 @@ use std::net::SocketAddr;
 
 use axum::extract::ConnectInfo;
 
+pub(crate) use budget::{Budget, Share};
 pub use refusal::InternalError;
 pub use scheme::Transport;
 pub(crate) use stall::Stall;

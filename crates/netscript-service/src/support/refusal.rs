@@ -103,6 +103,7 @@ impl Refusal {
 
     pub(crate) fn unavailable(message: &'static str) -> Box<Self> {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "SERVICE_UNAVAILABLE", message)
+            .with_header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
     /// Logs `cause`, and hides it from the client.

@@ -2,7 +2,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Transport {
-    /// Plain HTTP/1.1.
+    /// Plain HTTP/1.1, or HTTP/2 from a client that starts with it.
     Tcp,
     /// HTTPS, with HTTP/2 and HTTP/1.1.
     Tls,

@@ -10,7 +10,7 @@ use http_body_util::BodyExt;
 
 use super::http::{ResponseFuture, Segment};
 use crate::operations::lifecycle::Lifecycle;
-use crate::support::peer_of;
+use crate::support::{Budget, peer_of};
 use crate::{BoxError, Request, Response, ShutdownReason, ShutdownReport, StartError};
 
 /// A built service that listens on no port: a tower service to mount or to test. Clones are cheap.
@@ -43,7 +43,7 @@ impl ServiceApp {
 
     /// Answers a request in memory. The body can still be streaming.
     pub async fn fetch(&self, request: http::Request<impl Into<Body>>) -> Response {
-        let Ok(response) = self.handle(request.map(Into::into)).await;
+        let Ok(response) = self.handle_for_a_host(request.map(Into::into)).await;
         response
     }
 
@@ -61,7 +61,7 @@ impl ServiceApp {
         self.lifecycle().start().await
     }
 
-    /// Ends event streams, awaits writes whose clients have gone, and runs the shutdown hooks,
+    /// Ends event streams, awaits requests and abandoned writes, and runs the shutdown hooks,
     /// for a host that owns the listener. It happens once; every caller gets the same report.
     pub async fn shutdown(&self) -> ShutdownReport {
         self.lifecycle().shut_down(ShutdownReason::Manual).await
@@ -70,6 +70,16 @@ impl ServiceApp {
     pub(crate) fn handle(&self, request: Request) -> ResponseFuture {
         let peer = self.peer.or_else(|| peer_of(request.extensions()));
         self.pipeline.begin(request, peer)
+    }
+
+    fn handle_for_a_host(&self, request: Request) -> ResponseFuture {
+        let mut response = self.handle(request);
+        response.in_flight = Some(self.lifecycle().request_in_flight());
+        response
+    }
+
+    pub(crate) fn budget(&self) -> &Arc<Budget> {
+        &self.pipeline.service.invoker.body_limit.budget
     }
 
     pub(crate) fn lifecycle(&self) -> &Arc<Lifecycle> {
@@ -90,7 +100,7 @@ where
     }
 
     fn call(&mut self, request: http::Request<B>) -> ResponseFuture {
-        self.handle(request.map(Body::new))
+        self.handle_for_a_host(request.map(Body::new))
     }
 }
 

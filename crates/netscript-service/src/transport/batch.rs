@@ -18,6 +18,7 @@ use super::http::Service;
 use super::sse;
 use crate::invoke::{Admitted, Call, Exchange, Invoker};
 use crate::routing::{Found, Route, Target, path};
+use crate::support::Budget;
 use crate::support::refusal::Refusal;
 use crate::{ProcedureInfo, Response};
 
@@ -80,10 +81,10 @@ pub(super) async fn serve(
             (index, outcome)
         })
     });
-    let outcomes: Vec<_> = outcomes.collect();
+    let (outcomes, budget) = (outcomes.collect::<Vec<_>>(), &invoker.body_limit.budget);
     match batch::is_buffered(&credentials) {
-        true => buffered(join_all(outcomes).await),
-        false => streaming(outcomes.into_iter().collect()),
+        true => buffered(join_all(outcomes).await).map(|list| budget.hold_whole(list).into()),
+        false => streaming(outcomes.into_iter().collect(), budget),
     }
 }
 
@@ -93,7 +94,7 @@ pub(super) fn refuse(invoker: &Invoker, refusal: &Refusal) -> Response {
     let outcome = refusal.in_envelope();
     let results = (0..invoker.routes.max_batch.unwrap_or_default().min(MAX_REFUSALS))
         .map(|at| batch::result(at, &outcome));
-    refusal.with_headers(wire::response(outcome.status(), JSON, list(results)))
+    refusal.with_headers(wire::response(outcome.status(), JSON, list(results).into()))
 }
 
 async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Item>, Response> {
@@ -203,8 +204,9 @@ fn run(admitted: Result<Admitted, Outcome>) -> BoxFuture<'static, Outcome> {
         Ok(admitted) => admitted.run(),
         Err(refusal) => return ready(refusal).boxed(),
     };
-    Box::pin(reply.map(|reply| match reply.into_parts() {
-        (head, Payload::Value(json)) => Outcome::from_parts(head, json),
+    Box::pin(reply.map(|reply| match reply.map(http::Response::into_parts) {
+        Err(refusal) => refusal.in_envelope(),
+        Ok((head, Payload::Value(json))) => Outcome::from_parts(head, json),
         _ => text(
             StatusCode::INTERNAL_SERVER_ERROR,
             "A batch cannot carry a file or an event stream",
@@ -216,8 +218,8 @@ fn text(status: StatusCode, message: &'static str) -> Outcome {
     wire::response(status, http::HeaderValue::from_static("text/plain"), message.into())
 }
 
-fn buffered(outcomes: Vec<(usize, Outcome)>) -> Response {
-    let mut response = wire::response(StatusCode::MULTI_STATUS, JSON, Body::empty());
+fn buffered(outcomes: Vec<(usize, Outcome)>) -> Outcome {
+    let mut response = wire::response(StatusCode::MULTI_STATUS, JSON, ());
     let results = outcomes.into_iter().map(|(index, mut outcome)| {
         // In the JSON a cookie would not be set, and scripts could read it.
         for cookie in outcome.headers().get_all(SET_COOKIE) {
@@ -227,10 +229,10 @@ fn buffered(outcomes: Vec<(usize, Outcome)>) -> Response {
         batch::result(index, &outcome)
     });
     let list = list(results);
-    response.map(|_| list)
+    response.map(|()| list)
 }
 
-fn streaming<F>(outcomes: FuturesUnordered<F>) -> Response
+fn streaming<F>(outcomes: FuturesUnordered<F>, budget: &Arc<Budget>) -> Response
 where
     F: Future<Output = (usize, Outcome)> + Send + 'static,
 {
@@ -242,9 +244,9 @@ where
     });
     let (mut head, ()) = http::Response::new(()).into_parts();
     head.status = StatusCode::MULTI_STATUS;
-    sse::response(head, Protocol::Rpc, results)
+    sse::response(head, Protocol::Rpc, results, budget)
 }
 
-fn list(results: impl Iterator<Item = Vec<u8>>) -> Body {
+fn list(results: impl Iterator<Item = Vec<u8>>) -> Bytes {
     [b"[", &results.collect::<Vec<_>>().join(&b',')[..], b"]"].concat().into()
 }

@@ -1,6 +1,7 @@
 //! Frames a stream as server-sent events.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -12,6 +13,7 @@ use http::{HeaderName, HeaderValue};
 use netscript_core::wire::{Protocol, StreamItem};
 use tracing::{Instrument, Span};
 
+use crate::support::Budget;
 use crate::{Error, Response};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -30,6 +32,7 @@ pub(super) fn response(
     mut head: Parts,
     protocol: Protocol,
     items: impl Stream<Item = Result<StreamItem, Error>> + Send + 'static,
+    budget: &Arc<Budget>,
 ) -> Response {
     for (name, value) in HEADERS {
         head.headers.entry(name).or_insert(HeaderValue::from_static(value));
@@ -44,6 +47,8 @@ pub(super) fn response(
         };
         next.instrument(span.clone())
     });
+    let budget = Arc::clone(budget);
+    let blocks = blocks.map(move |block| budget.hold_whole(block));
     let blocks = stream::iter([COMMENT]).chain(blocks).map(Ok::<_, Infallible>);
     Response::from_parts(head, Body::from_stream(blocks))
 }

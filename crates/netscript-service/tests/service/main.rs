@@ -7,5 +7,6 @@ mod contracts;
 mod layout;
 mod operations;
 mod pipeline;
+mod production;
 mod support;
 mod typescript;

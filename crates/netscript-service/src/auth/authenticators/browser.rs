@@ -113,6 +113,10 @@ impl Authenticator for BrowserAuthenticator {
     fn can_satisfy(&self, access: &Access) -> bool {
         !access.is_internal()
     }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        self.transport.check_credentials()
+    }
 }
 
 impl Answer {
@@ -133,7 +137,8 @@ impl Answer {
                 .with_scheme(Scheme::Bearer)
                 .with_scopes(session.scopes)
                 .with_roles(session.roles)
-                .with_claims(session.claims),
+                .with_claims(session.claims)
+                .with_expiry(session.expires_at),
         ))
     }
 }

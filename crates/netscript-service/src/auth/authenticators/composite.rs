@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
 use crate::auth::AuthnRequest;
-use crate::{Access, BoxError};
+use crate::{Access, BoxError, ConfigError};
 
 /// Tries authenticators in order, and takes the first that accepts.
 ///
@@ -42,6 +42,10 @@ impl Authenticator for CompositeAuthenticator {
 
     fn can_satisfy(&self, access: &Access) -> bool {
         self.0.iter().any(|member| member.satisfies(access))
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        self.0.iter().try_for_each(|member| member.validate())
     }
 }
 

@@ -26,7 +26,7 @@ pub use static_credentials::StaticCredentials;
 pub use trusted_header::TrustedHeader;
 
 use super::{AuthnRequest, Principal};
-use crate::{Access, BoxError};
+use crate::{Access, BoxError, ConfigError};
 
 pub(super) const MISSING_CREDENTIAL: &str = "missing-credential";
 const INVALID_CREDENTIAL: &str = "invalid-credential";
@@ -63,6 +63,11 @@ pub trait Authenticator: Send + Sync + 'static {
         let _ = access;
         true
     }
+
+    /// Refuses an authenticator that is set up wrongly, before any request.
+    fn check(&self) -> Result<(), ConfigError> {
+        Ok(())
+    }
 }
 
 /// [`Authenticator`] as a trait object.
@@ -71,6 +76,8 @@ pub(super) trait DynAuthenticator: Send + Sync {
     -> BoxFuture<'a, Result<AuthnResult, BoxError>>;
 
     fn satisfies(&self, access: &Access) -> bool;
+
+    fn validate(&self) -> Result<(), ConfigError>;
 }
 
 impl<A: Authenticator> DynAuthenticator for A {
@@ -83,6 +90,10 @@ impl<A: Authenticator> DynAuthenticator for A {
 
     fn satisfies(&self, access: &Access) -> bool {
         self.can_satisfy(access)
+    }
+
+    fn validate(&self) -> Result<(), ConfigError> {
+        self.check()
     }
 }
 

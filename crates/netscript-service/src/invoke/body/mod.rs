@@ -1,55 +1,49 @@
-//! Bounds on a request body: how large, and how long it may stall.
+//! Bounds on a request body: its size, its pace, and its part of the memory budget.
 
-mod share;
+mod bounded;
 
-use std::fmt;
-use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, StatusCode};
-use http_body::{Body as _, Frame, SizeHint};
+use http_body::Body as _;
 use http_body_util::BodyExt;
+use tokio::time::Instant;
 
-use share::Share;
+use bounded::{Bounded, Cut};
 
-use crate::support::Stall;
+use crate::observe::Saturation;
 use crate::support::refusal::Refusal;
+use crate::support::{Budget, Share};
 use crate::{ConfigError, Request, Response};
 
 /// A body that is read into memory may take this many idle timeouts in all.
 const WHOLE_BODY_PATIENCE: u32 = 20;
 
-#[derive(Clone, Copy, Debug)]
 pub(crate) struct BodyLimit {
     pub(crate) max_bytes: usize,
-    pub(crate) idle_timeout: Duration,
-}
-
-impl Default for BodyLimit {
-    fn default() -> Self {
-        Self { max_bytes: 16 << 20, idle_timeout: Duration::from_secs(30) }
-    }
-}
-
-/// Why a body did not arrive whole.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Cut {
-    TooLarge(usize),
-    Stalled,
-    Broken,
-    /// Other unfinished bodies hold all the memory that they may.
-    Crowded,
+    idle_timeout: Duration,
+    pub(crate) budget: Arc<Budget>,
+    saturation: Saturation,
 }
 
 impl BodyLimit {
-    pub(crate) fn checked(self) -> Result<Self, ConfigError> {
-        let problem = "the body limit must be at least 1 byte";
-        if self.max_bytes == 0 { Err(ConfigError::new(problem)) } else { Ok(self) }
+    pub(crate) const DEFAULT_BYTES: usize = 16 << 20;
+    pub(crate) const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+
+    pub(crate) fn new(
+        max_bytes: usize,
+        idle_timeout: Duration,
+        budget_bytes: usize,
+    ) -> Result<Self, ConfigError> {
+        if max_bytes == 0 {
+            return Err(ConfigError::new("the body limit must be at least 1 byte"));
+        }
+        let saturation = Saturation::new("memory", "Add replicas, or raise `memory_budget`");
+        Ok(Self { max_bytes, idle_timeout, budget: Budget::new(budget_bytes), saturation })
     }
 
     pub(super) fn declared_length(headers: &HeaderMap, body: &Body) -> Option<u64> {
@@ -57,29 +51,41 @@ impl BodyLimit {
         body.size_hint().exact().or_else(declared)
     }
 
-    /// Refuses a declared length without waiting for the body.
-    fn check_length(self, headers: &HeaderMap, body: &Body) -> Result<(), Cut> {
-        match Self::declared_length(headers, body) {
-            Some(length) if length > self.max_bytes as u64 => Err(Cut::TooLarge(self.max_bytes)),
-            _ => Ok(()),
-        }
+    /// The refusal of a call that the budget has no room for.
+    pub(super) fn crowded(&self) -> Box<Refusal> {
+        self.saturation.note();
+        Refusal::unavailable("The service has no memory to spare for a call of this size")
     }
 
-    pub(super) async fn read(self, headers: &HeaderMap, body: Body) -> Result<Bytes, Cut> {
+    /// Reads at most `max_bytes`, which `share` then covers.
+    #[inline]
+    pub(super) async fn read(
+        &self,
+        max_bytes: usize,
+        headers: &HeaderMap,
+        body: Body,
+        share: &mut Share,
+    ) -> Result<Bytes, Box<Refusal>> {
         if body.is_end_stream() {
             return Ok(Bytes::new());
         }
-        self.check_length(headers, &body)?;
-        let mut body = self.bound(body);
-        let (mut whole, mut share) = (Vec::new(), Share::default());
+        let mut body = self.bound(max_bytes, headers, body)?;
+        let (mut whole, mut started) = (Vec::new(), None);
         while !body.is_end_stream()
             && let Some(frame) = body.frame().await
         {
-            let Ok(chunk) = frame?.into_data() else { continue };
+            let Ok(chunk) = frame.map_err(|cut| self.refuse(cut))?.into_data() else { continue };
+            if !self.budget.grow(share, whole.len() + chunk.len()) {
+                return Err(self.refuse(Cut::Crowded));
+            }
             if whole.is_empty() && body.is_end_stream() {
                 return Ok(chunk);
             }
-            share.grow(chunk.len(), self.idle_timeout * WHOLE_BODY_PATIENCE)?;
+            if started.get_or_insert_with(Instant::now).elapsed()
+                > self.idle_timeout * WHOLE_BODY_PATIENCE
+            {
+                return Err(self.refuse(Cut::Stalled));
+            }
             // A declared length is only a claim, so memory follows what has really arrived.
             let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
             if whole.capacity() - whole.len() < chunk.len() {
@@ -92,88 +98,51 @@ impl BodyLimit {
 
     /// Runs a handler that reads the body itself. If that is cut, so is the handler's answer.
     pub(crate) async fn around<Fut: Future<Output = Result<Response, Box<Refusal>>>>(
-        self,
+        &self,
         request: Request,
         handle: impl FnOnce(Request) -> Fut,
     ) -> Result<Response, Box<Refusal>> {
         let (head, body) = request.into_parts();
         // A body of unknown length is counted first, since the handler may never read it.
         if body.size_hint().exact().is_none() {
-            let body = self.read(&head.headers, body).await?;
+            let mut share = Share::default();
+            let body = self.read(self.max_bytes, &head.headers, body, &mut share).await?;
             return handle(Request::from_parts(head, body.into())).await;
         }
-        self.check_length(&head.headers, &body)?;
         let cut = Arc::new(OnceLock::new());
         let report = Arc::clone(&cut);
-        let body = Body::new(self.bound(body).map_err(move |why| *report.get_or_init(|| why)));
+        let body = self.bound(self.max_bytes, &head.headers, body)?.holding_each_chunk();
+        let body = Body::new(body.map_err(move |why| *report.get_or_init(|| why)));
         let response = handle(Request::from_parts(head, body)).await;
-        cut.get().map_or(response, |why| Err((*why).into()))
+        cut.get().map_or(response, |why| Err(self.refuse(*why)))
     }
 
-    const fn bound(self, body: Body) -> Bounded {
-        Bounded { body, limit: self, received: 0, stall: Stall::new(self.idle_timeout) }
-    }
-}
-
-struct Bounded {
-    body: Body,
-    limit: BodyLimit,
-    received: usize,
-    stall: Stall,
-}
-
-impl http_body::Body for Bounded {
-    type Data = Bytes;
-    type Error = Cut;
-
-    fn poll_frame(
-        self: Pin<&mut Self>,
-        task: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Cut>>> {
-        let Self { body, limit, received, stall } = self.get_mut();
-        let too_large = Poll::Ready(Some(Err(Cut::TooLarge(limit.max_bytes))));
-        if *received > limit.max_bytes {
-            return too_large;
+    /// Refuses a declared length without waiting for the body.
+    #[inline]
+    fn bound(
+        &self,
+        max_bytes: usize,
+        headers: &HeaderMap,
+        body: Body,
+    ) -> Result<Bounded, Box<Refusal>> {
+        match Self::declared_length(headers, &body).map_or(Ok(0), usize::try_from) {
+            Ok(length) if length <= max_bytes && !self.budget.has_room_for(length) => {
+                Err(self.refuse(Cut::Crowded))
+            }
+            Ok(length) if length <= max_bytes => {
+                Ok(Bounded::new(body, max_bytes, self.idle_timeout, &self.budget))
+            }
+            _ => Err(self.refuse(Cut::TooLarge(max_bytes))),
         }
-        let frame = Pin::new(body).poll_frame(task);
-        let frame = match ready!(stall.watch(frame, task)) {
-            None => return Poll::Ready(Some(Err(Cut::Stalled))),
-            Some(frame) => frame.map(|frame| frame.map_err(|_| Cut::Broken)),
-        };
-        *received +=
-            frame.iter().flatten().filter_map(Frame::data_ref).map(Bytes::len).sum::<usize>();
-        if *received > limit.max_bytes { too_large } else { Poll::Ready(frame) }
     }
 
-    fn is_end_stream(&self) -> bool {
-        self.received <= self.limit.max_bytes && self.body.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
-    }
-}
-
-impl From<Cut> for Box<Refusal> {
-    fn from(cut: Cut) -> Self {
+    fn refuse(&self, cut: Cut) -> Box<Refusal> {
         let refusal = match cut {
             Cut::TooLarge(max_bytes) => Refusal::too_large(max_bytes),
-            Cut::Crowded => Refusal::unavailable("Too many large requests are arriving"),
+            Cut::Crowded => self.crowded(),
             Cut::Stalled => Refusal::new(StatusCode::REQUEST_TIMEOUT, "TIMEOUT", cut.to_string()),
             Cut::Broken => Refusal::new(StatusCode::BAD_REQUEST, "BAD_REQUEST", cut.to_string()),
         };
         refusal.closing()
     }
 }
-
-impl fmt::Display for Cut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::TooLarge(_) => "Request body is too large",
-            Self::Stalled => "Request body stopped arriving",
-            Self::Broken | Self::Crowded => "Request body could not be read",
-        })
-    }
-}
-
-impl std::error::Error for Cut {}

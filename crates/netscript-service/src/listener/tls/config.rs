@@ -1,7 +1,9 @@
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
@@ -12,23 +14,28 @@ use crate::ConfigError;
 
 pub(super) const HTTP_2: &[u8] = b"h2";
 
+const RENEWAL_CHECK: Duration = Duration::from_secs(2);
+
+/// The certificate's, then the key's.
+type Pems = [Vec<u8>; 2];
+
 /// A certificate and its key, for HTTPS with HTTP/2 and HTTP/1.1.
 #[derive(Clone)]
-pub struct Tls(pub(super) TlsAcceptor);
+pub struct Tls {
+    acceptor: watch::Sender<TlsAcceptor>,
+    files: Option<Arc<([PathBuf; 2], Pems)>>,
+}
 
 impl Tls {
-    /// Reads two PEM files, as [`from_pem`](Self::from_pem) takes them.
+    /// Reads two PEM files, as [`from_pem`](Self::from_pem) takes them, and again when they change.
     pub fn from_files(
         certificates: impl AsRef<Path>,
         key: impl AsRef<Path>,
     ) -> Result<Self, ConfigError> {
-        // The path stays out: people put the key itself in the variable by mistake.
-        let read = |what: &str, path: &Path| {
-            std::fs::read(path).map_err(|error| {
-                ConfigError::new(format!("The TLS {what} file cannot be read: {error}"))
-            })
-        };
-        Self::from_pem(read("certificate", certificates.as_ref())?, read("key", key.as_ref())?)
+        let paths = [certificates.as_ref().into(), key.as_ref().into()];
+        let pems = read(&paths)?;
+        let acceptor = Self::from_pem(&pems[0], &pems[1])?.acceptor;
+        Ok(Self { acceptor, files: Some(Arc::new((paths, pems))) })
     }
 
     /// Takes the server's certificate followed by its chain, and its key without a passphrase.
@@ -60,8 +67,48 @@ impl Tls {
                     }
                 })?;
         config.alpn_protocols = vec![HTTP_2.into(), b"http/1.1".into(), b"http/1.0".into()];
-        Ok(Self(Arc::new(config).into()))
+        Ok(Self { acceptor: watch::Sender::new(Arc::new(config).into()), files: None })
     }
+
+    pub(super) fn acceptor(&self) -> TlsAcceptor {
+        self.acceptor.borrow().clone()
+    }
+
+    /// Takes up renewed files. One that is unusable, or half of a pair, leaves the old in use.
+    pub(in crate::listener) async fn follow_renewals(self) {
+        let Some(files) = self.files else { return };
+        let mut seen = Ok(files.1.clone());
+        loop {
+            tokio::time::sleep(RENEWAL_CHECK).await;
+            let files = Arc::clone(&files);
+            let Ok(found) = tokio::task::spawn_blocking(move || read(&files.0)).await else {
+                return;
+            };
+            if std::mem::replace(&mut seen, found.clone()) == found {
+                continue;
+            }
+            match found.and_then(|[certificates, key]| Self::from_pem(certificates, key)) {
+                Ok(renewed) => {
+                    self.acceptor.send_replace(renewed.acceptor());
+                    tracing::info!("TLS certificate renewed");
+                }
+                Err(error) => tracing::warn!(
+                    error = error.to_string(),
+                    "The TLS files have changed, but the old certificate stays"
+                ),
+            }
+        }
+    }
+}
+
+fn read([certificates, key]: &[PathBuf; 2]) -> Result<Pems, ConfigError> {
+    // The path stays out: people put the key itself in the variable by mistake.
+    let read = |what: &str, path| {
+        std::fs::read(path).map_err(|error| {
+            ConfigError::new(format!("The TLS {what} file cannot be read: {error}"))
+        })
+    };
+    Ok([read("certificate", certificates)?, read("key", key)?])
 }
 
 fn without_bom(pem: &[u8]) -> &[u8] {

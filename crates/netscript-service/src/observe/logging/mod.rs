@@ -4,8 +4,9 @@
 //! none by the time it serves, [`init`] installs ours.
 
 mod json;
+mod panics;
 mod procedure;
-pub(crate) mod redact;
+mod redact;
 mod request;
 mod sink;
 
@@ -20,6 +21,8 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 
 pub(crate) use procedure::ProcedureLog;
+pub(crate) use redact::Redactor;
+pub(crate) use request::Failure;
 pub use request::LoggerOptions;
 pub use sink::flush;
 
@@ -54,12 +57,19 @@ pub(crate) fn init_for(service: Option<&str>) -> Result<(), ConfigError> {
     // Its warnings quote unknown URL parameters and bad `.pgpass` lines, passwords included.
     let filter = filter.with_target("sqlx_postgres::options", level.min(LevelFilter::ERROR));
     let registry = tracing_subscriber::registry();
-    // An error only means that the application has its own.
-    let _ = match telemetry::layer(service)? {
+    let mut warnings = Vec::new();
+    let installed = match telemetry::layer(service, &mut warnings)? {
         // A filter for each layer costs more, but keeps the log's level from hiding spans.
-        Some(spans) => set_global_default(registry.with(spans).with(layer().with_filter(filter))),
-        None => set_global_default(registry.with(layer()).with(filter)),
+        Some(spans) => set_global_default(registry.with(spans).with(output().with_filter(filter))),
+        None => set_global_default(registry.with(output()).with(filter)),
     };
+    // An error only means that the application has its own.
+    if installed.is_ok() {
+        panics::log_them();
+        warnings
+            .iter()
+            .for_each(|problem| tracing::warn!(problem, "Telemetry is not exported as asked"));
+    }
     Ok(())
 }
 
@@ -67,7 +77,14 @@ pub(crate) fn init_for(service: Option<&str>) -> Result<(), ConfigError> {
 ///
 /// Lines reach standard output within 100 ms, from a thread of their own. If that blocks for
 /// 8 MiB, further lines are dropped and counted, and requests go on.
+///
+/// From this call on, a panic in a spawned task is a log line too, and skips any earlier panic hook.
 pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
+    panics::log_them();
+    output()
+}
+
+fn output<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
     match std::io::stdout().is_terminal() {
         true => {
             tracing_subscriber::fmt::layer().with_target(false).with_writer(|| sink::Lines).boxed()

@@ -6,14 +6,15 @@ use std::time::Instant;
 use serde_json::Value;
 use tracing::{Level, Span};
 
-use super::{is_debug, log_at, millis_since, redact};
+use super::redact::Redactor;
+use super::{is_debug, log_at, millis_since};
 use crate::support::unwind::describe;
 use crate::{Error, ProcedureInfo, RpcOptions};
 
 pub(crate) struct ProcedureLog {
     service: String,
     is_debug: bool,
-    redact_fields: Vec<String>,
+    pub(crate) redactor: Redactor,
 }
 
 impl ProcedureLog {
@@ -21,7 +22,7 @@ impl ProcedureLog {
         Self {
             service: service.to_owned(),
             is_debug: options.debug.unwrap_or_else(is_debug),
-            redact_fields: options.redact_fields.clone(),
+            redactor: Redactor(options.redact_fields.clone()),
         }
     }
 
@@ -34,7 +35,7 @@ impl ProcedureLog {
             return;
         }
         let mut input = Option::clone(input).unwrap_or_default();
-        redact::input(&mut input, &self.redact_fields);
+        self.redactor.input(&mut input);
         let keys =
             input.as_object().into_iter().flat_map(|entries| entries.keys().take(20).cloned());
         tracing::debug!(
@@ -57,14 +58,22 @@ impl ProcedureLog {
         }
     }
 
-    pub(crate) fn failed(&self, procedure: &ProcedureInfo, error: &Error, started: Instant) {
-        // The client is told nothing of a hidden cause, so that is logged even for a probe.
-        if is_quiet(procedure) && error.cause().is_none() {
-            return;
-        }
+    /// A client's mistake is only a debug line if the request's own line tells of it.
+    pub(crate) fn failed(
+        &self,
+        procedure: &ProcedureInfo,
+        error: &Error,
+        started: Instant,
+        is_told: bool,
+    ) {
+        let level = match error.status().is_client_error() {
+            true if is_told && error.cause().is_none() => Level::DEBUG,
+            true => Level::WARN,
+            false => Level::ERROR,
+        };
         let cause = error.cause().map(|cause| describe(cause));
         log_at!(
-            if error.status().is_client_error() { Level::WARN } else { Level::ERROR },
+            level,
             parent: &Span::current(),
             message = "RPC procedure failed",
             procedure = procedure.name(),

@@ -1,15 +1,24 @@
 //! The request-logging stage.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use http::StatusCode;
 use serde_json::Value;
 use tracing::Level;
 
-use super::{log_at, millis_since, redact};
-use crate::Principal;
+use super::redact::Redactor;
+use super::{log_at, millis_since};
 use crate::routing::Route;
 use crate::routing::path::below;
+use crate::{Principal, ProcedureInfo};
+
+/// How the call of a request failed. It is in the response's extensions.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) procedure: Arc<ProcedureInfo>,
+    pub(crate) code: Box<str>,
+}
 
 /// Which requests are logged, and at what level. Headers and bodies never are.
 #[derive(Clone, Debug)]
@@ -19,6 +28,7 @@ pub struct LoggerOptions {
     request_level: Level,
     response_level: Level,
     error_level: Level,
+    pub(crate) redactor: Redactor,
 }
 
 impl LoggerOptions {
@@ -29,6 +39,7 @@ impl LoggerOptions {
             request_level: Level::DEBUG,
             response_level: Level::INFO,
             error_level: Level::WARN,
+            redactor: Redactor::default(),
         }
     }
 
@@ -66,7 +77,7 @@ impl LoggerOptions {
             requestId = request_id,
             method = route.method.as_str(),
             path = route.path(),
-            query = query(route),
+            query = self.query(route),
         );
     }
 
@@ -77,6 +88,7 @@ impl LoggerOptions {
         status: StatusCode,
         started: Instant,
         principal: Option<&Principal>,
+        failure: Option<&Failure>,
     ) {
         if self.skips(route) {
             return;
@@ -88,15 +100,21 @@ impl LoggerOptions {
             requestId = request_id,
             method = route.method.as_str(),
             path = route.path(),
-            query = query(route),
+            query = self.query(route),
             status = status.as_u16(),
+            procedure = failure.map(|it| it.procedure.name()),
+            code = failure.map(|it| &*it.code),
             duration = millis_since(started),
             scheme = principal.map(|principal| principal.scheme().as_str()),
             subjectHash = principal.map(Principal::subject_hash),
         );
     }
 
-    fn skips(&self, route: &Route) -> bool {
+    fn query(&self, route: &Route) -> Option<String> {
+        serde_json::to_string(&Value::Object(self.redactor.query(route.uri.query()?)?)).ok()
+    }
+
+    pub(crate) fn skips(&self, route: &Route) -> bool {
         self.skip_paths.iter().any(|prefix| below(prefix, route.path()).is_some())
     }
 }
@@ -105,8 +123,4 @@ impl Default for LoggerOptions {
     fn default() -> Self {
         Self::new()
     }
-}
-
-fn query(route: &Route) -> Option<String> {
-    serde_json::to_string(&Value::Object(redact::query(route.uri.query()?)?)).ok()
 }

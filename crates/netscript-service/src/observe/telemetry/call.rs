@@ -90,7 +90,9 @@ impl Call {
                 ];
                 span.set_attributes(details.clone());
                 span.add_event("rpc.procedure.error", details);
-                span.set_status(Status::error(error.message().to_owned()));
+                if error.status().is_server_error() {
+                    span.set_status(Status::error(error.message().to_owned()));
+                }
                 self.labels.push(code);
             }
         }

@@ -9,7 +9,9 @@ use serde_json::Value;
 use tracing::Span;
 use tracing_subscriber::layer::Identity;
 
+use crate::observe::logging::Redactor;
 use crate::routing::{Route, Routes};
+use crate::support::env;
 use crate::{ConfigError, Error, ProcedureInfo};
 
 #[derive(Clone, Default)]
@@ -18,7 +20,7 @@ pub(crate) struct RequestTrace {}
 impl RequestTrace {
     pub(crate) fn start(
         _: &Span,
-        _: &str,
+        _: (&str, &Redactor),
         _: &Routes,
         _: &Route,
         _: &Parts,
@@ -48,9 +50,21 @@ impl CallTrace {
     pub(crate) fn end(self, _: Option<&Error>) {}
 }
 
-pub(crate) fn layer(_service: Option<&str>) -> Result<Option<Identity>, ConfigError> {
+pub(crate) fn layer(
+    _service: Option<&str>,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Identity>, ConfigError> {
+    let asks = |signal| env::var(&format!("OTEL_EXPORTER_OTLP_{signal}ENDPOINT")).is_some();
+    if ["", "TRACES_", "METRICS_"].into_iter().any(asks) {
+        warnings.push(
+            "an OTLP endpoint is set, but this build lacks netscript-service's feature `otel`"
+                .into(),
+        );
+    }
     Ok(None)
 }
+
+pub(crate) const fn record_saturation(_: &str) {}
 
 pub(crate) fn flush() {}
 

@@ -33,7 +33,10 @@ pub(super) fn meters() -> Option<&'static SdkMeterProvider> {
 
 /// Starts the exporters, and gives the layer that feeds them spans. An application with a
 /// subscriber of its own brings its own exporters too.
-pub(crate) fn layer<S>(service: Option<&str>) -> Result<Option<impl Layer<S> + use<S>>, ConfigError>
+pub(crate) fn layer<S>(
+    service: Option<&str>,
+    warnings: &mut Vec<String>,
+) -> Result<Option<impl Layer<S> + use<S>>, ConfigError>
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
 {
@@ -42,15 +45,17 @@ where
         return Ok(None);
     }
     let failed = |error| ConfigError::new(format!("OTLP export cannot start: {error}"));
-    let (traces, metrics) = (Destination::of("TRACES")?, Destination::of("METRICS")?);
+    let (traces, metrics) =
+        (Destination::of("TRACES", warnings)?, Destination::of("METRICS", warnings)?);
+    warnings.dedup();
     if let Some(destination) = metrics {
-        let exporter = destination.apply(MetricExporter::builder().with_http()).build();
+        let exporter = destination.apply(MetricExporter::builder().with_http())?.build();
         let provider =
             SdkMeterProvider::builder().with_periodic_exporter(exporter.map_err(failed)?);
         METERS.get_or_init(|| provider.with_resource(resource(service)).build());
     }
     let Some(destination) = traces else { return Ok(None) };
-    let exporter = destination.apply(SpanExporter::builder().with_http()).build();
+    let exporter = destination.apply(SpanExporter::builder().with_http())?.build();
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter.map_err(failed)?);
     let provider = TRACERS.get_or_init(|| provider.with_resource(resource(service)).build());
     let layer = tracing_opentelemetry::layer()

@@ -16,6 +16,7 @@ struct Instruments {
     request_duration: Histogram<f64>,
     calls: Counter<u64>,
     call_duration: Histogram<f64>,
+    saturations: Counter<u64>,
 }
 
 /// Made for the first observed request, by when an application has set its own global provider.
@@ -26,7 +27,11 @@ static INSTRUMENTS: LazyLock<Instruments> = LazyLock::new(|| {
         histogram.with_unit("s").with_boundaries(SECONDS.into()).build()
     };
     let calls = meter.u64_counter("netscript.rpc.calls").with_description("Calls of procedures");
+    let saturations = meter
+        .u64_counter("netscript.saturations")
+        .with_description("Work that was refused or cut for want of a resource");
     Instruments {
+        saturations: saturations.build(),
         request_duration: duration(
             "http.server.request.duration",
             "Time until the response's head",
@@ -43,4 +48,8 @@ pub(super) fn record_request(started: Instant, labels: &[KeyValue]) {
 pub(super) fn record_call(started: Instant, labels: &[KeyValue]) {
     INSTRUMENTS.calls.add(1, labels);
     INSTRUMENTS.call_duration.record(started.elapsed().as_secs_f64(), labels);
+}
+
+pub(crate) fn record_saturation(resource: &'static str) {
+    INSTRUMENTS.saturations.add(1, &[KeyValue::new("resource", resource)]);
 }

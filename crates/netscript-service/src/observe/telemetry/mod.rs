@@ -20,6 +20,7 @@ pub(crate) use disabled::*;
 #[cfg(feature = "otel")]
 pub(crate) use {
     export::{flush, layer},
+    metrics::record_saturation,
     propagation::current_trace_headers,
     request::RequestTrace,
 };

@@ -19,7 +19,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::call::{CallTrace, PROCEDURE};
 use super::{export, metrics, propagation};
-use crate::observe::logging::redact;
+use crate::observe::logging::Redactor;
 use crate::routing::{Route, Routes, Target};
 use crate::{ProcedureInfo, Transport};
 
@@ -43,7 +43,7 @@ impl RequestTrace {
     #[inline]
     pub(crate) fn start(
         span: &Span,
-        service: &str,
+        (service, redactor): (&str, &Redactor),
         routes: &Routes,
         route: &Route,
         head: &Parts,
@@ -51,7 +51,11 @@ impl RequestTrace {
     ) -> Self {
         // This fails at once if the subscriber has no OpenTelemetry layer.
         let is_observed = span.set_parent(Context::new()).is_ok() || export::meters().is_some();
-        Self(is_observed.then(|| Arc::new(Observed::new(span, service, routes, route, head, peer))))
+        Self(
+            is_observed.then(|| {
+                Arc::new(Observed::new(span, (service, redactor), routes, route, head, peer))
+            }),
+        )
     }
 
     pub(crate) fn end(&self, status: StatusCode) {
@@ -84,7 +88,7 @@ impl RequestTrace {
 impl Observed {
     fn new(
         span: &Span,
-        service: &str,
+        (service, redactor): (&str, &Redactor),
         routes: &Routes,
         route: &Route,
         head: &Parts,
@@ -114,7 +118,8 @@ impl Observed {
             span.record("traceId", server.span_context().trace_id().to_string());
         }
         if server.is_recording() {
-            server.set_attributes(labels.iter().cloned().chain(details(route, head, peer)));
+            server
+                .set_attributes(labels.iter().cloned().chain(details(route, head, peer, redactor)));
             server.set_attribute(KeyValue::new("netscript.http.service", service.to_owned()));
             server.set_attribute(KeyValue::new("netscript.http.method", method));
         }
@@ -133,7 +138,12 @@ fn standard_name(method: &Method) -> Option<&'static str> {
     known.into_iter().find(|name| method == name)
 }
 
-fn details(route: &Route, head: &Parts, peer: Option<SocketAddr>) -> Vec<KeyValue> {
+fn details(
+    route: &Route,
+    head: &Parts,
+    peer: Option<SocketAddr>,
+    redactor: &Redactor,
+) -> Vec<KeyValue> {
     let header = |name| head.headers.get(name)?.to_str().ok();
     let host = header(HOST).and_then(|host| host.parse::<Authority>().ok());
     let version = match head.version {
@@ -145,7 +155,7 @@ fn details(route: &Route, head: &Parts, peer: Option<SocketAddr>) -> Vec<KeyValu
     let agent = header(USER_AGENT).map(|agent| &agent[..agent.len().min(MAX_USER_AGENT)]);
     let texts = [
         ("url.path", Some(route.uri.path().to_owned())),
-        ("url.query", route.uri.query().and_then(redacted_query)),
+        ("url.query", route.uri.query().and_then(|query| redacted_query(query, redactor))),
         ("network.protocol.version", Some(version.to_owned())),
         ("server.address", host.as_ref().map(|host| host.host().to_owned())),
         ("client.address", peer.map(|peer| peer.ip().to_canonical().to_string())),
@@ -160,9 +170,9 @@ fn details(route: &Route, head: &Parts, peer: Option<SocketAddr>) -> Vec<KeyValu
         .collect()
 }
 
-fn redacted_query(query: &str) -> Option<String> {
+fn redacted_query(query: &str, redactor: &Redactor) -> Option<String> {
     const ESCAPED: &AsciiSet = &COMPONENT.remove(b'[').remove(b']');
-    let entries = redact::query(query)?.into_iter().map(|(name, value)| {
+    let entries = redactor.query(query)?.into_iter().map(|(name, value)| {
         let value = utf8_percent_encode(value.as_str().unwrap_or_default(), ESCAPED);
         format!("{}={value}", utf8_percent_encode(&name, ESCAPED))
     });

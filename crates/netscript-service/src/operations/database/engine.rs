@@ -65,7 +65,11 @@ impl Engine {
         ENGINES.iter().find(|engine| engine.provider == provider)
     }
 
-    pub(super) fn server(&self, variable: impl Fn(&str) -> Option<String>) -> Server {
+    pub(super) fn server(
+        &self,
+        known: Option<(String, u16)>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Server {
         let prefix = self.prefix;
         let own = |suffix| variable(&format!("{prefix}_{suffix}"));
         let connection_string = format!("ConnectionStrings__{}", prefix.to_lowercase());
@@ -75,7 +79,8 @@ impl Engine {
             Some(url) => (Some(url.host.clone()), url.port),
             None => (own("HOST"), own("PORT").and_then(|port| port.parse().ok())),
         };
-        let (host, port) = (host.unwrap_or("localhost".into()), port.unwrap_or(self.default_port));
+        let (host, port) = known
+            .unwrap_or((host.unwrap_or("localhost".into()), port.unwrap_or(self.default_port)));
         let settings = [
             ("URI", url.map(|url| url.shown).or(uri.map(|_| "(not a URL)".into()))),
             ("HOST", own("HOST")),
@@ -133,7 +138,7 @@ mod tests {
 
     fn server(provider: &str, variables: &[(&str, &str)]) -> Server {
         let variable = |name: &str| Some(variables.iter().find(|(n, _)| *n == name)?.1.to_owned());
-        Engine::of(&canonical(provider)).unwrap().server(variable)
+        Engine::of(&canonical(provider)).unwrap().server(None, variable)
     }
 
     #[test]

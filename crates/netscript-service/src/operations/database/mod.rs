@@ -19,10 +19,16 @@ pub trait Database: Send + Sync + 'static {
 
     /// Closes the connections.
     fn disconnect(&self) -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// The host and port that it connects to, for explaining a failure at start-up. Without them,
+    /// those in the environment are shown.
+    fn address(&self) -> Option<(String, u16)> {
+        None
+    }
 }
 
 macro_rules! sqlx_pool {
-    ($feature:literal, $pool:ident) => {
+    ($feature:literal, $pool:ident $(, $address:item)?) => {
         #[cfg(feature = $feature)]
         impl Database for sqlx::$pool {
             async fn ping(&self) -> Result<(), BoxError> {
@@ -34,16 +40,26 @@ macro_rules! sqlx_pool {
                 self.close().await;
                 Ok(())
             }
+
+            $($address)?
         }
     };
 }
 sqlx_pool!("sqlite", SqlitePool);
-sqlx_pool!("postgres", PgPool);
+sqlx_pool!(
+    "postgres",
+    PgPool,
+    fn address(&self) -> Option<(String, u16)> {
+        let options = self.connect_options();
+        Some((options.get_host().into(), options.get_port()))
+    }
+);
 
 /// [`Database`] as a trait object.
 pub(crate) trait DynDatabase: Send + Sync {
     fn boxed_ping(&self) -> BoxFuture<'_, Result<(), BoxError>>;
     fn boxed_disconnect(&self) -> BoxFuture<'_, Result<(), BoxError>>;
+    fn known_address(&self) -> Option<(String, u16)>;
 }
 
 impl<D: Database> DynDatabase for D {
@@ -53,6 +69,10 @@ impl<D: Database> DynDatabase for D {
 
     fn boxed_disconnect(&self) -> BoxFuture<'_, Result<(), BoxError>> {
         Box::pin(self.disconnect())
+    }
+
+    fn known_address(&self) -> Option<(String, u16)> {
+        self.address()
     }
 }
 
@@ -85,5 +105,9 @@ impl Database for Client {
 
     async fn disconnect(&self) -> Result<(), BoxError> {
         self.database.boxed_disconnect().await
+    }
+
+    fn address(&self) -> Option<(String, u16)> {
+        self.database.known_address()
     }
 }

@@ -25,7 +25,7 @@ pub(crate) async fn verify(database: &impl Database, provider: Option<&str>) {
     if provider.is_some() && engine.is_none() {
         return;
     }
-    let server = engine.map(|engine| engine.server(env::var));
+    let server = engine.map(|engine| engine.server(database.address(), env::var));
     let (engine, server) = (engine.map(|engine| engine.name), server.as_ref());
     let (host, port) = server.map(|server| (server.host.as_str(), server.port)).unzip();
     for attempt in 1..=ATTEMPTS {
@@ -52,11 +52,12 @@ pub(crate) async fn verify(database: &impl Database, provider: Option<&str>) {
 }
 
 async fn probe(database: &impl Database, server: Option<&Server>) -> Result<(), Failure> {
-    if let Some(Server { host, port, .. }) = server {
+    let queried = step("the query failed", database.ping()).await;
+    if let (Err(_), Some(Server { host, port, .. })) = (&queried, server) {
         let connect = async { Ok(TcpStream::connect((host.as_str(), *port)).await.map(drop)?) };
         step("the port is unreachable", connect).await?;
     }
-    step("the query failed", database.ping()).await
+    queried
 }
 
 async fn step(

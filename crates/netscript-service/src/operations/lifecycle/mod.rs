@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use phase::Phase;
 pub use report::{ShutdownReason, ShutdownReport, StartError, UncleanShutdown};
 
 use crate::BoxError;
+use crate::observe::Saturation;
 use crate::observe::logging;
 use crate::observe::telemetry;
 use crate::support::unwind::{caught, describe};
@@ -41,6 +42,8 @@ pub(crate) struct Lifecycle {
     pub(crate) service: String,
     drain_timeout: Duration,
     hooks: Mutex<Hooks>,
+    /// Reached when readiness fails, which can be a while before the service stops.
+    leaving: Phase,
     stopping: Arc<Phase>,
     port_closed: Phase,
     /// Reached when the drain budget has run out.
@@ -49,6 +52,7 @@ pub(crate) struct Lifecycle {
     connections: TaskTracker,
     /// Writes that no connection waits for.
     writes: TaskTracker,
+    too_many_writes: Saturation,
     shutdown: OnceLock<Shared<BoxFuture<'static, ShutdownReport>>>,
 }
 
@@ -58,17 +62,26 @@ impl Lifecycle {
             service: service.to_owned(),
             drain_timeout,
             hooks: Mutex::new(hooks),
+            leaving: Phase::default(),
             stopping: Arc::default(),
             port_closed: Phase::default(),
             cut_off: Arc::default(),
             connections: TaskTracker::new(),
             writes: TaskTracker::new(),
+            too_many_writes: Saturation::new(
+                "writes",
+                "Find the handler that hangs, and give it a `timeout`",
+            ),
             shutdown: OnceLock::new(),
         }
     }
 
-    pub(crate) fn is_stopping(&self) -> bool {
-        self.stopping.is_reached()
+    pub(crate) fn announce_leaving(&self) {
+        self.leaving.reach();
+    }
+
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.leaving.is_reached()
     }
 
     pub(crate) fn note_port_closed(&self) {
@@ -84,27 +97,25 @@ impl Lifecycle {
         Arc::clone(&self.stopping).reached()
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.writes.len() >= MAX_DETACHED
+    pub(crate) fn has_room_for_a_write(&self) -> bool {
+        let is_full = self.writes.len() >= MAX_DETACHED;
+        if is_full {
+            self.too_many_writes.note();
+        }
+        !is_full
+    }
+
+    /// Shutdown waits while this lives.
+    pub(crate) fn request_in_flight(&self) -> TaskTrackerToken {
+        self.connections.token()
     }
 
     pub(crate) fn spawn_connection(&self, connection: impl Future<Output = ()> + Send + 'static) {
         self.connections.spawn(Arc::clone(&self.cut_off).cuts_off(connection));
     }
 
-    /// The output is `None` if the drain budget cut the write off.
-    pub(crate) fn spawn_write<F>(&self, write: F) -> JoinHandle<Option<F::Output>>
-    where
-        F: Future<Output: Send> + Send + 'static,
-    {
-        self.writes.spawn(Arc::clone(&self.cut_off).cuts_off(write))
-    }
-
-    pub(crate) fn detach(&self, request: impl Future<Output: Send> + Send + 'static) {
-        // Without a runtime, as while one is being dropped, nothing can run any more.
-        if tokio::runtime::Handle::try_current().is_ok() {
-            self.spawn_write(request);
-        }
+    pub(crate) fn spawn_write(&self, write: impl Future<Output: Send> + Send + 'static) {
+        self.writes.spawn(Arc::clone(&self.cut_off).cuts_off(write));
     }
 
     /// Runs the startup hooks. If one fails, the shutdown hooks undo what the others did.
@@ -128,6 +139,7 @@ impl Lifecycle {
         reason: ShutdownReason,
     ) -> impl Future<Output = ShutdownReport> + use<> {
         let start = || {
+            self.leaving.reach();
             self.stopping.reach();
             // On a task of its own it finishes even if its callers stop waiting.
             let task = tokio::spawn(Arc::clone(self).drain_and_run_hooks(reason));
@@ -150,7 +162,8 @@ impl Lifecycle {
         if timed_out {
             self.cut_off.reach();
             deadline = Instant::now() + HOOK_GRACE;
-            let _ = timeout_at(deadline, drained()).await;
+            // Our tasks end at once. A host's requests are not ours to cut off.
+            let _ = timeout_at(deadline - HOOK_GRACE * 4 / 5, drained()).await;
         }
 
         let mut hooks = Vec::new();

@@ -51,12 +51,13 @@ impl Service {
         call: &mut Call,
         body: Body,
     ) -> Result<Response, Box<Refusal>> {
+        let budget = &self.invoker.body_limit.budget;
         let admitted = self.invoker.invoke(found, call, body).await?;
-        Ok(match admitted.run().await.into_parts() {
+        Ok(match admitted.run().await?.into_parts() {
             (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
                 Response::from_parts(head, bytes.into())
             }
-            (head, Payload::Stream(items)) => sse::response(head, found.protocol, items),
+            (head, Payload::Stream(items)) => sse::response(head, found.protocol, items, budget),
         })
     }
 
@@ -69,7 +70,7 @@ impl Service {
         let handle = async |request: Request| match route.target {
             Target::Raw(index) => {
                 if !route.is_get_or_head() {
-                    self.invoker.start_write(exchange)?;
+                    self.invoker.start_write(exchange, false)?;
                 }
                 Ok(routes.raw[index].call(request).await)
             }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
-use tracing::{Instrument, Span};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Span;
 
 use crate::Response;
 use crate::invoke::Write;
@@ -13,12 +14,14 @@ use crate::invoke::Write;
 /// The response to one request.
 ///
 /// If this is dropped after a handler other than a `GET` has started, the request runs on in the
-/// background, and shutdown waits for it.
+/// background, for up to its timeout or else 60 s, and shutdown waits for it.
 #[must_use]
 pub struct ResponseFuture {
     running: Option<BoxFuture<'static, Response>>,
     span: Span,
     write: Option<Arc<Write>>,
+    /// Keeps shutdown waiting, where no connection of ours does.
+    pub(in crate::transport) in_flight: Option<TaskTrackerToken>,
 }
 
 impl ResponseFuture {
@@ -27,7 +30,7 @@ impl ResponseFuture {
         span: Span,
         write: Option<Arc<Write>>,
     ) -> Self {
-        Self { running: Some(running), span, write }
+        Self { running: Some(running), span, write, in_flight: None }
     }
 }
 
@@ -37,7 +40,7 @@ impl Future for ResponseFuture {
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { running: Some(running), span, .. } = &mut *self else { return Poll::Pending };
         let response = ready!(span.in_scope(|| running.as_mut().poll(task)));
-        self.running = None;
+        (self.running, self.in_flight) = (None, None);
         Poll::Ready(Ok(response))
     }
 }
@@ -45,7 +48,7 @@ impl Future for ResponseFuture {
 impl Drop for ResponseFuture {
     fn drop(&mut self) {
         if let (Some(running), Some(write)) = (self.running.take(), &self.write) {
-            write.carry_on(running.instrument(self.span.clone()));
+            write.carry_on(running, &self.span);
         }
     }
 }

@@ -38,7 +38,14 @@ impl Segment {
         let (mut head, body) = request.into_parts();
         let route = invoker.routes.find(&mut head);
         let span = telemetry::request_span(exchange.request_id.as_str());
-        exchange.trace = RequestTrace::start(&span, name, &invoker.routes, &route, &head, peer);
+        exchange.trace = RequestTrace::start(
+            &span,
+            (name, &invoker.procedure_log.redactor),
+            &invoker.routes,
+            &route,
+            &head,
+            peer,
+        );
         let call = Call { head, credentials: None, route, exchange };
         ResponseFuture::new(Box::pin(Arc::clone(self).run(call, body, None)), span, write)
     }

@@ -30,6 +30,7 @@ impl Stage {
             }
             Self::Log(logger) => {
                 logger.started(route, exchange.request_id.as_str());
+                call.exchange.is_logged = !logger.skips(route);
                 None
             }
             Self::Quotas(until) => {
@@ -39,7 +40,7 @@ impl Stage {
             Self::Health(health)
                 if route.is_get_or_head() && route.path().starts_with("/health") =>
             {
-                Box::pin(health.answer(route.path(), invoker.lifecycle.is_stopping())).await
+                Box::pin(health.answer(route.path(), invoker.lifecycle.is_leaving())).await
             }
             Self::Info(info) if route.is_get_or_head() && route.path() == "/" => {
                 Some(info.respond(&service.name, &invoker.routes, service.base_path(head)))
@@ -67,6 +68,7 @@ impl Stage {
                     response.status(),
                     started,
                     principal.as_ref(),
+                    response.extensions().get(),
                 );
                 response.headers_mut().insert(RequestId::HEADER, id.0.clone());
             }

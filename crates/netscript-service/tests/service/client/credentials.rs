@@ -11,6 +11,7 @@ use netscript_service::prelude::*;
 use super::browser::verdict;
 use super::failure;
 use super::loopback::{Script, ok, reply, run_again, serve};
+use crate::support::{build_error, under};
 
 fn secret() -> InstallationSecret {
     InstallationSecret::from_bytes(&[7; 32]).unwrap()
@@ -75,14 +76,18 @@ async fn cleartext_credentials_need_loopback_or_consent() {
     let server = Script::start([ok()]).await;
     // This address reaches the same listener, but is none of those that the rule trusts.
     let plain = HttpTransport::new(format!("http://0.0.0.0:{}", server.port)).unwrap();
-    let as_peer = plain.clone().internal_for("orders", &secret()).unwrap();
-    assert_eq!(
-        failure(Client::new(as_peer.clone()).call(internal(), ()).await).1,
-        "Internal service credentials require secure transport, a loopback origin, or explicit insecure-transport consent."
-    );
+    for refusal in [
+        plain.clone().internal_for("orders", &secret()).unwrap_err().to_string(),
+        build_error(under(
+            AuthPolicy::guarded(BrowserAuthenticator::at("http://id.internal").unwrap()),
+            Router::new(),
+        )),
+    ] {
+        assert!(refusal.contains("allow_insecure_transport"), "{refusal}");
+    }
     let client = Client::new(plain.clone());
     for client in [
-        Client::new(plain.bearer("t0ken")),
+        Client::new(plain.clone().bearer("t0ken")),
         client.with_bearer("t0ken"),
         client.with_header("X-API-Key", "t0ken"),
         client.with_header("Cookie", "sid=1"),
@@ -91,8 +96,9 @@ async fn cleartext_credentials_need_loopback_or_consent() {
     }
     assert!(server.requests().is_empty());
 
-    Client::new(as_peer.clone()).call(anonymous(), ()).await.unwrap();
-    Client::new(as_peer.allow_insecure_transport()).call(internal(), ()).await.unwrap();
+    client.with_bearer("t0ken").call(anonymous(), ()).await.unwrap();
+    let as_peer = plain.allow_insecure_transport().internal_for("orders", &secret()).unwrap();
+    Client::new(as_peer).call(internal(), ()).await.unwrap();
     let credential = format!("Bearer {}", secret().derive_credential("orders").unwrap());
     assert_eq!(server.headers("authorization"), ["", &credential]);
 }

@@ -70,11 +70,29 @@ async fn a_counter_lives_until_its_window_ends_and_a_refusal_writes_nothing() {
 }
 
 #[tokio::test]
-async fn races_never_admit_more_and_losing_too_many_is_a_refusal() {
+async fn processes_that_race_never_admit_more_and_losing_too_often_is_a_refusal() {
     for (limit, attempts, admitted) in [(5, 32, 5), (100, 3, 3)] {
-        let store = KvRateLimitStore::new(Racy::default(), ["app"]).max_attempts(attempts);
-        let answers = join_all((0..20).map(|_| take(&store, limit, 0))).await;
+        let kv = Arc::new(Racy::default());
+        let process = || KvRateLimitStore::new(Arc::clone(&kv), ["app"]).max_attempts(attempts);
+        let answers = join_all((0..20).map(async |_| take(&process(), limit, 0).await)).await;
         assert_eq!(answers.into_iter().flat_map(|a| a.unwrap().then_some(())).count(), admitted);
+    }
+}
+
+#[tokio::test]
+async fn the_calls_of_one_process_never_race_each_other() {
+    for (limit, admitted) in [(10_000, 640), (100, 100)] {
+        let kv = Arc::new(Racy::default());
+        let store = KvRateLimitStore::new(Arc::clone(&kv), ["app"]).max_attempts(1);
+        let client = async |_| {
+            let mut admitted = 0;
+            for _ in 0..10 {
+                admitted += u32::from(take(&store, limit, 0).await.unwrap());
+            }
+            admitted
+        };
+        assert_eq!(join_all((0..64).map(client)).await.iter().sum::<u32>(), admitted);
+        assert_eq!(kv.writes.lock().unwrap().last().unwrap().1, admitted);
     }
 }
 

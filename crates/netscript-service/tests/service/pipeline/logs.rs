@@ -57,3 +57,47 @@ async fn an_alias_warns_once() {
         assert_eq!(log.lines_with("Deprecated RPC route used").len(), warnings, "{path}");
     }
 }
+
+#[tokio::test]
+async fn a_query_is_redacted_by_its_words_and_by_the_services_own_fields() {
+    let log = Log::capture();
+    let rpc = RpcOptions::new().redact_fields(["IBAN"]);
+    let app = create_service(echo::<()>(), "test").with_logger().with_rpc_options(rpc);
+    let app = app.build().unwrap();
+    let secret = "code sig jwt session X-Amz-Signature id_token accessToken apikey API_KEY2 \
+                  client_secret user[password] ownIban";
+    let harmless = "author keyword monkey design postcode passenger signal";
+    for (keys, is_shown) in [(secret, false), (harmless, true)] {
+        for (n, key) in keys.split(' ').enumerate() {
+            let value = format!("value-{is_shown}-{n}-");
+            get(&app, &format!("/?{key}={value}")).await;
+            assert_eq!(!log.lines_with(&value).is_empty(), is_shown, "{key}");
+        }
+    }
+    get(&app, "/?filter=%7B%22token%22:%22hidden%22%7D").await;
+    assert_eq!(log.lines_with("hidden"), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_callers_mistake_is_one_warning_and_a_failing_health_procedure_is_an_error() {
+    let log = Log::capture();
+    let failing = |name: &str, code: &'static str| {
+        let procedure = Procedure::<(), ()>::new(name);
+        Router::new().procedure(procedure, move |_, ()| async move { Err(Error::new(code)) })
+    };
+    let router = failing("find", "NOT_FOUND").merge(failing("v1.health.deep", "BAD_GATEWAY"));
+    let app = public(router).build().unwrap();
+    post(&app, "/api/find", "").await;
+    let warnings = log.lines_with("WARN");
+    let [line] = &warnings.iter().filter(|it| it.contains("find")).collect::<Vec<_>>()[..] else {
+        panic!("{warnings:?}")
+    };
+    assert!(line.contains("HTTP request completed") && line.contains("NOT_FOUND"), "{line}");
+
+    post(&app, "/api/v1/health/deep", "").await;
+    assert!(
+        log.lines_with("RPC procedure failed")
+            .iter()
+            .any(|line| { line.contains("ERROR") && line.contains("v1.health.deep") })
+    );
+}

@@ -7,13 +7,14 @@ use crate::{Principal, Scheme};
 #[derive(Clone, Debug)]
 pub(super) struct ClaimNames {
     pub(super) subject: String,
-    pub(super) scopes: String,
+    /// `None` for `scope`, or else `scp`.
+    pub(super) scopes: Option<String>,
     pub(super) roles: String,
 }
 
 impl Default for ClaimNames {
     fn default() -> Self {
-        Self { subject: "sub".into(), scopes: "scope".into(), roles: "roles".into() }
+        Self { subject: "sub".into(), scopes: None, roles: "roles".into() }
     }
 }
 
@@ -21,15 +22,60 @@ impl ClaimNames {
     /// `None` if the token names no subject.
     pub(super) fn principal(&self, claims: Claims) -> Option<Principal> {
         let subject = find(&claims, &self.subject)?.as_str().filter(|s| !s.trim().is_empty())?;
-        let scopes = match find(&claims, &self.scopes) {
-            Some(Value::String(all)) => all.split_ascii_whitespace().collect(),
-            list => texts(list),
-        };
+        let scopes =
+            match self.scopes.as_ref().map_or(usual_scopes(&claims), |name| find(&claims, name)) {
+                Some(Value::String(all)) => all.split_ascii_whitespace().collect(),
+                list => texts(list),
+            };
         let principal = Principal::new(subject)
             .with_scheme(Scheme::Bearer)
             .with_scopes(scopes)
             .with_roles(texts(find(&claims, &self.roles)));
         Some(principal.with_claims(claims))
+    }
+}
+
+fn usual_scopes(claims: &Claims) -> Option<&Value> {
+    claims.get("scope").or(claims.get("scp"))
+}
+
+/// Whether this claim is `audience`, or a list with it.
+pub(super) fn names(claims: &Claims, claim: &str, audience: &str) -> bool {
+    texts(find(claims, claim)).contains(&audience)
+}
+
+/// What an issuer has made a token for. It signs them all with the same keys.
+#[derive(PartialEq)]
+pub(super) enum Purpose {
+    Access,
+    /// It tells a client who has signed in.
+    Identity,
+    /// Such as a logout or a refresh.
+    Other,
+}
+
+impl Purpose {
+    /// `media_type` is the header's `typ`.
+    pub(super) fn of(media_type: Option<&str>, claims: &Claims) -> Self {
+        let media_type = media_type.unwrap_or_default().to_ascii_lowercase();
+        let media_type = media_type.trim_start_matches("application/");
+        let stated = ["token_use", "typ"].iter().filter_map(|name| claims.get(*name)?.as_str());
+        let stated: Vec<_> = stated.map(str::to_ascii_lowercase).collect();
+        let is = |kinds: &[&str]| stated.iter().any(|kind| kinds.contains(&kind.as_str()));
+        let has = |name| claims.contains_key(name);
+        let is_id = media_type == "id_token+jwt" || is(&["id", "id_token"]);
+        let is_access =
+            media_type == "at+jwt" || is(&["access", "bearer"]) || usual_scopes(claims).is_some();
+        if is(&["refresh", "offline", "logout"])
+            || claims.get("events").is_some_and(Value::is_object)
+            || (media_type.ends_with("+jwt") && media_type != "at+jwt" && !is_id)
+        {
+            Self::Other
+        } else if is_id || has("at_hash") || has("c_hash") || (has("nonce") && !is_access) {
+            Self::Identity
+        } else {
+            Self::Access
+        }
     }
 }
 

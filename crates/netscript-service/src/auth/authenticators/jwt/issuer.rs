@@ -1,12 +1,13 @@
 //! Fetching an issuer's keys.
 
+use netscript_outbound::is_loopback;
 use reqwest::{Client, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::keys::Key;
-use crate::support::outbound::{client_for, is_loopback};
+use crate::support::outbound::client_for;
 use crate::support::unwind::describe;
 use crate::{BoxError, ConfigError};
 
@@ -58,24 +59,32 @@ impl Issuer {
     }
 
     pub(super) async fn fetch_keys(&self) -> Result<Vec<Key>, BoxError> {
-        let mut url = self.url.clone();
+        let (mut url, mut client) = (self.url.clone(), self.client.clone());
         if self.is_discovery {
-            let Discovery { issuer, jwks_uri } = self.get("discovery document", url).await?;
+            let Discovery { issuer, jwks_uri } =
+                Self::get(&client, "discovery document", url).await?;
             if issuer != self.name {
                 return Err(format!("the issuer calls itself {issuer:?}").into());
             }
             url = secure_url("the issuer's jwks_uri", &jwks_uri, self.allows_cleartext)?;
+            if url.origin() != self.url.origin() {
+                client = client_for(&url)?;
+            }
         }
-        let KeySet { keys } = self.get("key set", url).await?;
+        let KeySet { keys } = Self::get(&client, "key set", url).await?;
         // One key of an unknown kind must not spoil the others.
         let keys = keys.into_iter().filter_map(|key| serde_json::from_value(key).ok());
         Ok(keys.filter_map(Key::published).collect())
     }
 
-    async fn get<T: DeserializeOwned>(&self, what: &str, url: Url) -> Result<T, BoxError> {
+    async fn get<T: DeserializeOwned>(
+        client: &Client,
+        what: &str,
+        url: Url,
+    ) -> Result<T, BoxError> {
         // A URL can hold a credential.
         let failed = |error: reqwest::Error| format!("{what}: {}", describe(&error.without_url()));
-        let mut response = self.client.get(url).send().await.map_err(failed)?;
+        let mut response = client.get(url).send().await.map_err(failed)?;
         if !response.status().is_success() {
             return Err(format!("{what}: status {}", response.status()).into());
         }

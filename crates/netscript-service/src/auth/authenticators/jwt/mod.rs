@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Validation, dangerous};
+use jsonwebtoken::{Header, Validation, dangerous};
 use serde_json::{Map, Value};
 
-use claims::ClaimNames;
+use claims::{ClaimNames, Purpose};
 use keys::KeyRing;
 pub use keys::{JwtAlgorithm, JwtKeys};
 
@@ -21,7 +21,7 @@ use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
 use crate::auth::AuthnRequest;
 use crate::auth::secret::read_secret_file;
 use crate::support::env;
-use crate::{Access, BoxError, ConfigError};
+use crate::{Access, BoxError, ConfigError, Date, Principal};
 
 const MAX_LEEWAY: Duration = Duration::from_secs(86_400);
 
@@ -43,6 +43,9 @@ type Claims = Map<String, Value>;
 #[must_use]
 pub struct JwtAuthenticator {
     issuer: String,
+    audience: String,
+    audience_claim: String,
+    accepts_id_tokens: bool,
     keys: KeyRing,
     /// One for each allowed algorithm, since a `Validation` cannot mix their families.
     rules: Vec<Validation>,
@@ -62,14 +65,22 @@ impl JwtAuthenticator {
         }
         let rules = keys.checked_algorithms()?.into_iter().map(|algorithm| {
             let mut rule = Validation::new(algorithm);
-            rule.set_required_spec_claims(&["exp", "iss", "aud"]);
+            rule.set_required_spec_claims(&["exp", "iss"]);
             rule.set_issuer(&[issuer]);
-            rule.set_audience(&[audience]);
+            rule.validate_aud = false;
             rule.validate_nbf = true;
             rule
         });
         let (rules, claims) = (rules.collect(), ClaimNames::default());
-        let authenticator = Self { issuer: issuer.into(), keys: keys.open(issuer)?, rules, claims };
+        let authenticator = Self {
+            issuer: issuer.into(),
+            audience: audience.into(),
+            audience_claim: "aud".into(),
+            accepts_id_tokens: false,
+            keys: keys.open(issuer)?,
+            rules,
+            claims,
+        };
         Ok(authenticator.leeway(Duration::from_secs(5)))
     }
 
@@ -77,6 +88,7 @@ impl JwtAuthenticator {
     ///
     /// The key is the text in the file `NETSCRIPT_JWT_SECRET_FILE`, for HS256. Without that, the
     /// keys are those at `NETSCRIPT_JWT_JWKS_URL`, or else those that the issuer announces.
+    /// `NETSCRIPT_JWT_AUDIENCE_CLAIM` sets [`audience_claim`](Self::audience_claim).
     pub fn from_env() -> Result<Self, ConfigError> {
         let required =
             |name| env::var(name).ok_or_else(|| ConfigError::new(format!("{name} must be set.")));
@@ -87,7 +99,18 @@ impl JwtAuthenticator {
             Some(path) => JwtKeys::secret(read_secret_file(secret_file, Path::new(&path))?),
             None => env::var("NETSCRIPT_JWT_JWKS_URL").map_or(JwtKeys::discovered(), JwtKeys::jwks),
         };
-        Self::new(&issuer, &audience, keys)
+        let claim = env::var("NETSCRIPT_JWT_AUDIENCE_CLAIM");
+        Ok(claim.into_iter().fold(Self::new(&issuer, &audience, keys)?, Self::audience_claim))
+    }
+
+    /// Looks for the audience in this claim instead of `aud`, such as `client_id` or `azp`.
+    pub fn audience_claim(self, name: impl Into<String>) -> Self {
+        Self { audience_claim: name.into(), ..self }
+    }
+
+    /// Also accepts OpenID ID tokens, for an issuer that gives callers nothing else.
+    pub fn accept_id_tokens(self) -> Self {
+        Self { accepts_id_tokens: true, ..self }
     }
 
     /// Reads the subject from this claim instead of `sub`. Dots lead into nested objects.
@@ -96,9 +119,10 @@ impl JwtAuthenticator {
         self
     }
 
-    /// Reads scopes from this claim instead of `scope`: a list, or one text with spaces between.
+    /// Reads scopes from this claim instead of `scope` or `scp`: a list, or one text with spaces
+    /// between.
     pub fn scopes_claim(mut self, name: impl Into<String>) -> Self {
-        self.claims.scopes = name.into();
+        self.claims.scopes = Some(name.into());
         self
     }
 
@@ -124,23 +148,41 @@ impl JwtAuthenticator {
         let keys = self.keys.for_token(&header).await?;
         for key in keys.iter().filter(|key| key.fits(&header)) {
             let error = match jsonwebtoken::decode::<Claims>(token, &key.material, rule) {
-                Ok(verified) => {
-                    let principal = self.claims.principal(verified.claims);
-                    return Ok(principal.map_or_else(|| invalid("no subject"), AuthnResult::accept));
-                }
+                Ok(verified) => return Ok(self.judge(&header, verified.claims, rule.leeway)),
                 Err(error) => error,
             };
             return Ok(match error.kind() {
                 ErrorKind::InvalidSignature => continue,
                 ErrorKind::ExpiredSignature => AuthnResult::reject("expired-credential"),
                 ErrorKind::ImmatureSignature => invalid("the token is not valid yet"),
-                ErrorKind::InvalidAudience => invalid("the audience is another"),
                 ErrorKind::MissingRequiredClaim(name) => invalid(&format!("no `{name}` claim")),
                 // The library's own text can quote the token.
                 _ => invalid("the token is malformed"),
             });
         }
         Ok(invalid("no known key made the signature"))
+    }
+
+    /// Takes the claims of a token that is genuine and current.
+    fn judge(&self, header: &Header, claims: Claims, leeway_seconds: u64) -> AuthnResult {
+        match Purpose::of(header.typ.as_deref(), &claims) {
+            Purpose::Other => return invalid("it is no access token"),
+            Purpose::Identity if !self.accepts_id_tokens => return invalid("it is an ID token"),
+            _ if !claims::names(&claims, &self.audience_claim, &self.audience) => {
+                return invalid("the audience is another");
+            }
+            _ => {}
+        }
+        // The library counts whole seconds, so it accepts the token until the next one begins.
+        let expiry = claims.get("exp").and_then(Value::as_f64);
+        let expiry = expiry.map(|at| (at.round() + leeway_seconds as f64 + 1.0) * 1000.0);
+        let expiry = expiry.and_then(|millis| Date::from_millis(millis as i64).ok());
+        match self.claims.principal(claims) {
+            Some(principal) => {
+                AuthnResult::accept(expiry.into_iter().fold(principal, Principal::with_expiry))
+            }
+            None => invalid("no subject"),
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! An HTTP/2 connection, with the deadlines that hyper keeps only for HTTP/1.
 
+mod stream;
+
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::TryFutureExt;
 use http::HeaderValue;
@@ -12,12 +14,13 @@ use hyper::body::Incoming;
 use hyper::server::conn::http2::Builder;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
-use tokio_rustls::server::TlsStream;
 
-use super::stream::{self, Paced};
-use crate::listener::connection::{Connections, IDLE_GRACE, MAX_HEAD_BYTES, log_end};
-use crate::listener::socket::Socket;
+use stream::Paced;
+
+use super::activity::Activity;
+use super::connection::{Connections, IDLE_GRACE, MAX_HEAD_BYTES, log_end};
 
 const MAX_STREAMS: u32 = 200;
 
@@ -28,7 +31,12 @@ const SEND_BUFFER_BYTES: usize = 64 << 10;
 const GOODBYE: Duration = Duration::from_secs(2);
 
 impl Connections {
-    pub(super) async fn serve_http2(self: Arc<Self>, stream: TlsStream<Socket>, peer: SocketAddr) {
+    pub(super) async fn serve_http2(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: SocketAddr,
+        activity: Arc<Activity>,
+    ) {
         let (app, transport) = (self.app.with_peer(peer), self.transport());
         let service = service_fn(move |mut request: http::Request<Incoming>| {
             // Handlers find the host in the same place in both protocols.
@@ -38,7 +46,8 @@ impl Connections {
             }
             app.handle(transport.receive(request)).map_ok(|response| response.map(Paced::new))
         });
-        let streams = Streams { connections: Arc::clone(&self), open: watch::Sender::new(0) };
+        let streams =
+            Streams { connections: Arc::clone(&self), open: watch::Sender::new(0), activity };
         let mut builder = Builder::new(streams.clone());
         builder
             .max_concurrent_streams(MAX_STREAMS)
@@ -49,14 +58,14 @@ impl Connections {
         tokio::select! {
             biased;
             outcome = connection.as_mut() => return log_end(outcome),
-            () = streams.none_for(self.header_read_timeout) => {}
+            () = streams.none_for(self.header_read_timeout, self.idle_timeout) => {}
             () = self.stopping_for(IDLE_GRACE) => {}
         }
         connection.as_mut().graceful_shutdown();
         tokio::select! {
             biased;
             outcome = connection => log_end(outcome),
-            () = streams.none_for(GOODBYE) => {}
+            () = streams.none_for(GOODBYE, GOODBYE) => {}
         }
     }
 }
@@ -66,19 +75,26 @@ impl Connections {
 struct Streams {
     connections: Arc<Connections>,
     open: watch::Sender<usize>,
+    activity: Arc<Activity>,
 }
 
 impl Streams {
-    async fn none_for(&self, pause: Duration) {
+    /// Resolves when no stream has been open for `pause`, or for `later_pause` once one has.
+    async fn none_for(&self, mut pause: Duration, later_pause: Duration) {
         let mut open = self.open.subscribe();
-        while open.wait_for(|count| *count == 0).await.is_ok()
-            && tokio::time::timeout(pause, open.changed()).await.is_ok()
-        {}
+        while open.wait_for(|count| *count == 0).await.is_ok() {
+            self.activity.wait_from(Instant::now());
+            if tokio::time::timeout(pause, open.changed()).await.is_err() {
+                return;
+            }
+            pause = later_pause;
+        }
     }
 }
 
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
     fn execute(&self, work: F) {
+        self.activity.work();
         let (open, patience) = (OpenStream::new(&self.open), self.connections.write_timeout);
         self.connections.app.lifecycle().spawn_connection(async move {
             stream::unless_stalled(work, patience).await;

@@ -1,0 +1,110 @@
+//! How much memory reading an input can take, estimated before it is read.
+
+use bytes::Bytes;
+use http::HeaderMap;
+
+use super::body::Body;
+use super::multipart::Content;
+use crate::schema::shape::{Kind, OtherKeys};
+use crate::schema::{ShapeId, Shapes};
+
+/// Up to this size, counting would cost more than a rough guess wastes.
+const GUESSED_BYTES: usize = 256 << 10;
+
+/// The bytes that each part of a value takes, at worst.
+pub(super) struct Weights {
+    per_byte: usize,
+    object: usize,
+    key: usize,
+    list: usize,
+    item: usize,
+}
+
+/// The tree that invalid input is judged in.
+static TYPED: Weights = Weights { per_byte: 8, object: 110, key: 24, list: 40, item: 32 };
+
+/// A `serde_json::Value`, whose containers start with room for several entries.
+static UNTYPED: Weights = Weights { per_byte: 64, object: 360, key: 90, list: 300, item: 80 };
+
+impl Weights {
+    pub(super) fn of(shapes: &Shapes, input: Option<ShapeId>) -> &'static Self {
+        let (mut queue, mut seen) = (Vec::from_iter(input), std::collections::HashSet::new());
+        while let Some(id) = queue.pop() {
+            match &shapes[id].kind {
+                _ if !seen.insert(id) => {}
+                Kind::Any => return &UNTYPED,
+                Kind::List(list) => {
+                    let is_tuple = *list.length.end() <= list.leading.len();
+                    queue.extend(list.leading.iter().chain((!is_tuple).then_some(&list.rest)));
+                }
+                Kind::Object(object) => {
+                    queue.extend(object.fields.values().map(|field| field.shape));
+                    queue.extend(object.patterns.iter().map(|(_, shape)| shape));
+                    if let OtherKeys::Kept(shape) = object.other_keys {
+                        queue.push(shape);
+                    }
+                }
+                Kind::Nullable(shape) => queue.push(*shape),
+                Kind::Tagged(tagged) => queue.extend(tagged.variants.values()),
+                Kind::Union(union) => queue.extend(&union.variants),
+                _ => {}
+            }
+        }
+        &TYPED
+    }
+
+    /// For the body itself, a copy of its texts, and the values around them.
+    #[inline]
+    pub(super) fn weigh(&self, headers: &HeaderMap, body: &Bytes) -> usize {
+        match body.len() {
+            small @ ..=GUESSED_BYTES => small * self.per_byte,
+            large => large.saturating_mul(2).saturating_add(self.values_in(headers, body)),
+        }
+    }
+
+    fn values_in(&self, headers: &HeaderMap, body: &Bytes) -> usize {
+        match Body::classify(headers, body) {
+            Ok(Body::Json(json)) => self.json(json.as_bytes()),
+            Ok(Body::UrlEncoded(form)) => {
+                memchr::memchr_iter(b'&', form.as_bytes()).count() * (self.key + 3 * self.item)
+            }
+            Ok(Body::Multipart(parts)) => {
+                let weights = parts.iter().map(|part| match &part.content {
+                    Content::Text(text) => self.json(text.as_bytes()),
+                    Content::File(file) if file.media_type().contains("json") => {
+                        self.json(file.bytes())
+                    }
+                    Content::File(_) => 0,
+                });
+                weights.map(|weight| weight + self.object).sum()
+            }
+            _ => 0,
+        }
+    }
+
+    fn json(&self, mut text: &[u8]) -> usize {
+        let mut weight = 0;
+        while let [byte, rest @ ..] = text {
+            text = rest;
+            match byte {
+                b'{' => weight += self.object,
+                b':' => weight += self.key,
+                b'[' => weight += self.list,
+                b',' => weight += self.item,
+                b'"' => text = after_string(text),
+                _ => {}
+            }
+        }
+        weight
+    }
+}
+
+fn after_string(mut text: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', text) {
+        if text[at] == b'"' {
+            return &text[at + 1..];
+        }
+        text = text.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}

@@ -1,0 +1,71 @@
+//! Refuses work that the service has no room for.
+
+use std::sync::atomic::Ordering;
+
+use http::{Method, Response};
+use netscript_core::wire::Payload;
+
+use super::{Exchange, Invoker};
+use crate::routing::Found;
+use crate::support::Share;
+use crate::support::refusal::Refusal;
+
+/// What a client that does not read makes a stream hold.
+const STREAM_BYTES: usize = 128 << 10;
+
+impl Invoker {
+    /// Makes `share` cover a call whose input weighs this much.
+    pub(super) fn reserve(
+        &self,
+        found: Found,
+        weight: usize,
+        share: &mut Share,
+    ) -> Result<(), Box<Refusal>> {
+        let (served, budget) = (&self.routes.procedures[found], &self.body_limit.budget);
+        // Once a write or a stream has run, its answer cannot be refused.
+        let answer = match served.procedure().is_stream() {
+            true => STREAM_BYTES,
+            false => served.recent_answer_bytes.load(Ordering::Relaxed),
+        };
+        let fits = budget.could_hold(weight) && budget.grow(share, weight.max(answer));
+        fits.then_some(()).ok_or_else(|| self.body_limit.crowded())
+    }
+
+    /// Counts an answer until it is sent. That of a read is dropped if there is no room for it.
+    pub(super) fn hold_answer(
+        &self,
+        found: Found,
+        mut reply: Response<Payload>,
+    ) -> Result<Response<Payload>, Box<Refusal>> {
+        let (Payload::Value(answer) | Payload::Binary(answer)) = reply.body_mut() else {
+            return Ok(reply);
+        };
+        let (served, budget) = (&self.routes.procedures[found], &self.body_limit.budget);
+        // Bytes that the application keeps anyway, such as a cached file, cost nothing more.
+        let bytes = if answer.is_unique() { answer.len() } else { 0 };
+        if served.procedure().method() != Method::GET {
+            // Rounded, so that cores seldom write to this shared value.
+            let rounded = bytes - bytes % STREAM_BYTES;
+            if served.recent_answer_bytes.load(Ordering::Relaxed) != rounded {
+                served.recent_answer_bytes.store(rounded, Ordering::Relaxed);
+            }
+        } else if !budget.has_room_for(bytes) {
+            return Err(self.body_limit.crowded());
+        }
+        *answer = budget.hold(std::mem::take(answer), bytes);
+        Ok(reply)
+    }
+
+    /// From here on, the call outlives its client.
+    pub(crate) fn start_write(
+        &self,
+        exchange: &Exchange,
+        has_timeout: bool,
+    ) -> Result<(), Box<Refusal>> {
+        if !self.lifecycle.has_room_for_a_write() {
+            return Err(Refusal::unavailable("Too many unfinished requests"));
+        }
+        exchange.write.iter().for_each(|write| write.start(has_timeout));
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! One bound on the memory that callers can make the service hold.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+
+const DEFAULT_BYTES: usize = 512 << 20;
+
+/// Up to this much is neither counted nor refused: a connection's own buffers are as large.
+const FREE_BYTES: usize = 32 << 10;
+
+/// More than this leaves an eighth of the budget to what is smaller.
+const MODEST_BYTES: usize = 4 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Budget {
+    limit: usize,
+    held: AtomicUsize,
+}
+
+/// A part of a [`Budget`], which is given back when this is dropped.
+#[derive(Default)]
+pub(crate) struct Share(Option<(Arc<Budget>, usize)>);
+
+impl Budget {
+    pub(crate) fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, held: AtomicUsize::new(0) })
+    }
+
+    /// Room for a few of the largest bodies, and at most half of a container's memory.
+    pub(crate) fn default_limit(largest_body: usize) -> usize {
+        let wanted = DEFAULT_BYTES.max(largest_body.saturating_mul(4));
+        container_limit(Path::new("/")).map_or(wanted, |limit| wanted.min(limit / 2))
+    }
+
+    /// Whether those who hold memory and make no progress should give way.
+    pub(crate) fn is_tight(&self) -> bool {
+        self.held.load(Ordering::Relaxed) > self.limit / 2
+    }
+
+    /// Whether this much would fit if nothing else were held.
+    pub(crate) const fn could_hold(&self, bytes: usize) -> bool {
+        bytes <= self.ceiling_for(bytes)
+    }
+
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        bytes <= FREE_BYTES || self.fits(self.held.load(Ordering::Relaxed), bytes)
+    }
+
+    /// Makes `share` as large as `bytes`, if there is room for a holder of that much.
+    #[inline]
+    pub(crate) fn grow(self: &Arc<Self>, share: &mut Share, bytes: usize) -> bool {
+        if bytes <= FREE_BYTES.max(share.bytes()) {
+            return true;
+        }
+        let own = share.bytes();
+        let grown = |held: usize| self.fits(held - own, bytes).then(|| held - own + bytes);
+        let has_grown = self.held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).is_ok();
+        if has_grown {
+            share.0.get_or_insert_with(|| (Arc::clone(self), 0)).1 = bytes;
+        }
+        has_grown
+    }
+
+    /// Counts `content` until its last copy is dropped, if it is `part_of` something large.
+    #[inline]
+    pub(crate) fn hold(self: &Arc<Self>, content: Bytes, part_of: usize) -> Bytes {
+        if part_of <= FREE_BYTES {
+            return content;
+        }
+        let bytes = content.len() + size_of::<Held>();
+        self.held.fetch_add(bytes, Ordering::Relaxed);
+        Bytes::from_owner(Held { content, _share: Share(Some((Arc::clone(self), bytes))) })
+    }
+
+    pub(crate) fn hold_whole(self: &Arc<Self>, content: Bytes) -> Bytes {
+        let bytes = content.len();
+        self.hold(content, bytes)
+    }
+
+    fn fits(&self, held_by_others: usize, bytes: usize) -> bool {
+        // What is larger than the budget, and allowed by its own limit, gets a turn alone.
+        held_by_others + bytes.min(self.limit - self.limit / 4) <= self.ceiling_for(bytes)
+    }
+
+    const fn ceiling_for(&self, bytes: usize) -> usize {
+        if bytes <= MODEST_BYTES { self.limit } else { self.limit - self.limit / 8 }
+    }
+}
+
+impl Share {
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.as_ref().map_or(0, |(_, bytes)| *bytes)
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        if let Some((budget, bytes)) = &self.0 {
+            budget.held.fetch_sub(*bytes, Ordering::Relaxed);
+        }
+    }
+}
+
+struct Held {
+    content: Bytes,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.content
+    }
+}
+
+/// The lowest memory limit of this process's control group and of those above it, in either version.
+fn container_limit(root: &Path) -> Option<usize> {
+    let groups = std::fs::read_to_string(root.join("proc/self/cgroup")).ok()?;
+    let files =
+        groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(":/")? {
+            ("", group) => Some(("sys/fs/cgroup", group, "memory.max")),
+            ("memory", group) => Some(("sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
+            _ => None,
+        });
+    let files = files.flat_map(|(mount, group, file)| {
+        Path::new(group).ancestors().map(move |group| root.join(mount).join(group).join(file))
+    });
+    files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::container_limit;
+
+    #[test]
+    fn the_lowest_limit_above_the_process_counts() {
+        let v2 =
+            [("pod/app/memory.max", "max\n"), ("pod/memory.max", "700\n"), ("memory.max", "900\n")];
+        // A container sees its own group as the root, whatever the host calls it.
+        let v1 = [("memory/memory.limit_in_bytes", "300\n")];
+        for (groups, files, limit) in [
+            ("0::/pod/app\n", &v2[..], Some(700)),
+            ("0::/\n", &v2, Some(900)),
+            ("5:cpu:/docker/a\n4:memory:/docker/a\n", &v1, Some(300)),
+            ("0::/pod/app\n", &v2[..1], None),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let files = files.iter().map(|(file, text)| (format!("sys/fs/cgroup/{file}"), *text));
+            for (file, text) in files.chain([("proc/self/cgroup".into(), groups)]) {
+                let file = root.path().join(file);
+                std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+                std::fs::write(file, text).unwrap();
+            }
+            assert_eq!(container_limit(root.path()), limit, "{groups}");
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Requests. None may cause a 500, and none may reach the protected procedure.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::LazyLock;
 
 use netscript_service::auth::{OverlayAuthorizer, StaticCredentials};
@@ -116,7 +116,9 @@ pub fn forwarded(data: &[u8]) {
 
     let client = client_address(&headers, "10.0.0.1:1".parse().unwrap(), &proxies);
     let text = String::from_utf8_lossy(data);
-    let mut named =
-        text.split(',').filter_map(|hop| hop.trim().split('%').next()?.parse::<IpAddr>().ok());
+    let mut named = text.split(',').map(str::trim).filter_map(|hop| {
+        let bare = hop.trim_start_matches('[').split(['%', ']']).next()?.parse::<IpAddr>();
+        bare.or(hop.parse().map(|it: SocketAddr| it.ip())).ok()
+    });
     assert!(client.to_string() == "10.0.0.1" || named.any(|hop| hop.to_canonical() == client));
 }

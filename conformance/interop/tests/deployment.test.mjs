@@ -118,3 +118,31 @@ test('at the hard limit the longest idle give way, and descriptors stay in reser
   assert.equal(await Promise.race([busy.closed, 'open']), 'open');
   await server.logged('The service is saturated', 'connections');
 });
+
+test('when every connection is busy, probes are still served and the rest are told to come back', LINUX, async (t) => {
+  const server = await fresh(t, 'operations', { WRAPPER: 'prlimit --nofile=256:256' });
+  const streams = [];
+  while (streams.length < 230) await streams[streams.push(server.socket('GET /api/silence HTTP/1.1\r\nHost: h\r\n\r\n')) - 1].status();
+  const [probe, call] = [await server.get('/health/live'), await server.rpc('echo', {}, 1)];
+  assert.deepEqual([probe.status, call.status, call.headers['retry-after']], [200, 503, '1']);
+  streams.forEach((stream) => stream.destroy());
+  await eventually(async () => (await server.rpc('echo', {}, 1)).status === 200, 'calls are served again');
+});
+
+test('HTTP/2 streams count against the memory budget, and unread or unfinished ones give way', async (t) => {
+  const unread = (session) => session.request({ ':path': '/api/text/200000' }).pause();
+  function unfinished(session) {
+    const stream = session.request({ ':method': 'POST', ':path': '/api/echo' });
+    stream.write('"a');
+    return stream;
+  }
+  for (const open of [unread, unfinished]) {
+    const server = await fresh(t, 'operations', { MEMORY_BUDGET: String(4 << 20) });
+    const session = http2.connect(server.url).on('error', () => {});
+    t.after(() => session.destroy());
+    const statuses = [];
+    for (let n = 0; n < 150; n++) open(session).on('error', () => {}).on('response', (headers) => statuses.push(headers[':status']));
+    await eventually(() => statuses.includes(503), 'a refusal');
+    await eventually(async () => (await server.post('/api/echo', {}, 'x'.repeat(300_000))).status === 200, 'room for a healthy call');
+  }
+});

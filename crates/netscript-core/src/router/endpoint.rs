@@ -44,10 +44,16 @@ impl Endpoint {
         self.procedure().input_type
     }
 
-    /// About how much memory a call with this body takes at worst, once its input is read.
+    /// About how much memory a call with this body takes at worst, once its input is read. It
+    /// is a quick and generous guess, if `will_do` accepts that.
     #[inline]
-    pub fn weigh(&self, headers: &HeaderMap, body: &bytes::Bytes) -> usize {
-        self.format.weigh(headers, body)
+    pub fn weigh(
+        &self,
+        headers: &HeaderMap,
+        body: &bytes::Bytes,
+        will_do: impl FnOnce(usize) -> bool,
+    ) -> usize {
+        self.format.weigh(headers, body, will_do)
     }
 
     /// The input as it was sent, for a log. `None` if it is malformed.

@@ -36,8 +36,13 @@ impl Format {
     }
 
     #[inline]
-    pub(crate) fn weigh(&self, headers: &http::HeaderMap, body: &bytes::Bytes) -> usize {
-        self.weights.weigh(headers, body)
+    pub(crate) fn weigh(
+        &self,
+        headers: &http::HeaderMap,
+        body: &bytes::Bytes,
+        will_do: impl FnOnce(usize) -> bool,
+    ) -> usize {
+        self.weights.weigh(headers, body, will_do)
     }
 
     /// Outputs of one procedure tend to be alike, so the last size spares most buffer growth.

@@ -8,9 +8,6 @@ use super::multipart::Content;
 use crate::schema::shape::{Kind, OtherKeys};
 use crate::schema::{ShapeId, Shapes};
 
-/// Up to this size, counting would cost more than a rough guess wastes.
-const GUESSED_BYTES: usize = 256 << 10;
-
 /// The bytes that each part of a value takes, at worst.
 pub(super) struct Weights {
     per_byte: usize,
@@ -53,12 +50,18 @@ impl Weights {
         &TYPED
     }
 
-    /// For the body itself, a copy of its texts, and the values around them.
+    /// For the body itself, a copy of its texts, and the values around them. Those are counted
+    /// only if a generous guess will not do.
     #[inline]
-    pub(super) fn weigh(&self, headers: &HeaderMap, body: &Bytes) -> usize {
-        match body.len() {
-            small @ ..=GUESSED_BYTES => small * self.per_byte,
-            large => large.saturating_mul(2).saturating_add(self.values_in(headers, body)),
+    pub(super) fn weigh(
+        &self,
+        headers: &HeaderMap,
+        body: &Bytes,
+        will_do: impl FnOnce(usize) -> bool,
+    ) -> usize {
+        match body.len().saturating_mul(self.per_byte) {
+            guess if will_do(guess) => guess,
+            _ => body.len().saturating_mul(2).saturating_add(self.values_in(headers, body)),
         }
     }
 

@@ -78,8 +78,8 @@ impl ServiceBuilder {
         self
     }
 
-    /// Cancels a call that takes longer, with a 504, unless its procedure has a `timeout` of its
-    /// own. Without either, only a write whose client has gone is cancelled, after 60 s.
+    /// Cancels a call or a raw route that takes longer, with a 504. A procedure's own `timeout`
+    /// replaces it. Without either, only a write whose client has gone is cancelled, after 60 s.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(self.positive("timeout", timeout));
         self

@@ -23,18 +23,21 @@ impl Invoker {
     ) -> Result<(), Box<Refusal>> {
         let (served, budget) = (&self.routes.procedures[found], &self.body_limit.budget);
         // Once a write or a stream has run, its answer cannot be refused.
-        let answer = match served.procedure().is_stream() {
+        let growth = match served.procedure().is_stream() {
             true => STREAM_BYTES,
-            false => served.recent_answer_bytes.load(Ordering::Relaxed),
+            false => served.recent_growth.load(Ordering::Relaxed),
         };
-        let fits = budget.could_hold(weight) && budget.grow(share, weight.max(answer));
-        fits.then_some(()).ok_or_else(|| self.body_limit.crowded())
+        if !budget.could_hold(weight) {
+            return Err(self.body_limit.too_heavy());
+        }
+        budget.grow(share, weight + growth).then_some(()).ok_or_else(|| self.body_limit.crowded())
     }
 
     /// Counts an answer until it is sent. That of a read is dropped if there is no room for it.
     pub(super) fn hold_answer(
         &self,
         found: Found,
+        weight: usize,
         mut reply: Response<Payload>,
     ) -> Result<Response<Payload>, Box<Refusal>> {
         let (Payload::Value(answer) | Payload::Binary(answer)) = reply.body_mut() else {
@@ -45,9 +48,9 @@ impl Invoker {
         let bytes = if answer.is_unique() { answer.len() } else { 0 };
         if served.procedure().method() != Method::GET {
             // Rounded, so that cores seldom write to this shared value.
-            let rounded = bytes - bytes % STREAM_BYTES;
-            if served.recent_answer_bytes.load(Ordering::Relaxed) != rounded {
-                served.recent_answer_bytes.store(rounded, Ordering::Relaxed);
+            let rounded = bytes.saturating_sub(weight) / STREAM_BYTES * STREAM_BYTES;
+            if served.recent_growth.load(Ordering::Relaxed) != rounded {
+                served.recent_growth.store(rounded, Ordering::Relaxed);
             }
         } else if !budget.has_room_for(bytes) {
             return Err(self.body_limit.crowded());

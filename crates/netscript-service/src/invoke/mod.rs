@@ -87,7 +87,9 @@ impl Invoker {
         let max_bytes = procedure.body_limit().unwrap_or(self.body_limit.max_bytes);
         let body =
             self.body_limit.read(max_bytes, &head.headers, body, &mut exchange.share).await?;
-        self.reserve(found, endpoint.weigh(&head.headers, &body), &mut exchange.share)?;
+        let weight =
+            endpoint.weigh(&head.headers, &body, |it| self.body_limit.budget.can_spare(it));
+        self.reserve(found, weight, &mut exchange.share)?;
         let body = (!route.has_input_in_url).then_some(body);
         let mut input = RawInput::new(found.protocol, take(&mut head.uri), found.route_start, body);
         if self.quotas.needs_input(route) {
@@ -103,7 +105,7 @@ impl Invoker {
         if is_write {
             self.start_write(exchange, self.timeout_of(procedure).is_some())?;
         }
-        Ok(Admitted::new(self, found, input, is_write, call))
+        Ok(Admitted::new(self, found, input, weight, is_write, call))
     }
 
     /// The quotas and the guards, which also stand before what is no procedure.

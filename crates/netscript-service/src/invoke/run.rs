@@ -34,6 +34,7 @@ pub(crate) struct Admitted {
     invoker: Arc<Invoker>,
     found: Found,
     input: RawInput,
+    weight: usize,
     context: Context,
     extensions: Extensions,
     trace: RequestTrace,
@@ -49,6 +50,7 @@ impl Admitted {
         invoker: &Arc<Invoker>,
         found: Found,
         input: RawInput,
+        weight: usize,
         is_write: bool,
         call: &mut Call,
     ) -> Self {
@@ -66,6 +68,7 @@ impl Admitted {
             invoker: Arc::clone(invoker),
             found,
             input,
+            weight,
             context,
             extensions: take(&mut head.extensions),
             trace: exchange.trace.clone(),
@@ -89,13 +92,24 @@ impl Admitted {
     }
 
     async fn reply(self) -> Replied {
-        let Self { invoker, found, input, context, extensions, trace, share, is_logged, .. } = self;
+        let Self {
+            invoker,
+            found,
+            input,
+            weight,
+            context,
+            extensions,
+            trace,
+            share,
+            is_logged,
+            ..
+        } = self;
         let endpoint = &invoker.routes.procedures[found].endpoint;
         let (procedure, log, started) =
             (endpoint.procedure(), &invoker.procedure_log, Instant::now());
         let expiry = context.principal.as_ref().and_then(|principal| principal.expires_at());
         // A call from a socket is on a spawned task, whose thread can hand its other work over.
-        let is_heavy = share.bytes() > HEAVY_BYTES
+        let is_heavy = weight > HEAVY_BYTES
             && context.peer.is_some()
             && Handle::try_current()
                 .is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
@@ -147,7 +161,7 @@ impl Admitted {
                 reply.headers_mut().insert(name, value.clone());
             }
         }
-        invoker.hold_answer(found, reply)
+        invoker.hold_answer(found, weight, reply)
     }
 }
 

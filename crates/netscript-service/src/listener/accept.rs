@@ -32,6 +32,9 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
         // So that `::` serves both families, whatever the system's default.
         socket2::SockRef::from(&socket).set_only_v6(false)?;
     }
+    // Connections inherit this. Without it, megabytes drain before a slow reader shows progress.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_notsent_lowat(128 << 10).unwrap_or_default();
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }

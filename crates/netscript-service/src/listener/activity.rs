@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
@@ -12,41 +12,54 @@ use hyper::rt::{Sleep, Timer};
 
 const BUSY: u64 = u64::MAX;
 
+/// A new connection counts as idle only after this, since its first request is on its way.
+const OPENING: Duration = Duration::from_millis(250);
+
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(Default)]
 pub(super) struct Activity {
     /// Microseconds after [`EPOCH`], or [`BUSY`].
     idle_since: AtomicU64,
-    /// Whether bytes have come since the wait began.
-    has_heard: AtomicBool,
+    /// How many bytes have come since the wait began.
+    heard: AtomicUsize,
+    /// Whether there was no seat for it, so that only a probe is served.
+    pub(super) is_overflow: bool,
     is_evicted: AtomicBool,
     task: AtomicWaker,
 }
 
 impl Activity {
-    pub(super) fn new() -> Arc<Self> {
-        let activity = Self::default();
-        activity.wait_from(Instant::now());
+    pub(super) fn new(is_overflow: bool) -> Arc<Self> {
+        let activity = Self { is_overflow, ..Self::default() };
+        LazyLock::force(&EPOCH);
+        activity.wait_from(Instant::now() + OPENING);
         Arc::new(activity)
     }
 
     pub(super) fn wait_from(&self, now: Instant) {
         self.idle_since.store(now.saturating_duration_since(*EPOCH).as_micros() as u64, Relaxed);
-        self.has_heard.store(false, Relaxed);
+        self.heard.store(0, Relaxed);
     }
 
-    pub(super) fn hear(&self) {
-        self.has_heard.store(true, Relaxed);
+    /// Gives the size so far of the head that is awaited, or 0 if none is.
+    pub(super) fn hear(&self, bytes: usize) -> usize {
+        if self.idle_since.load(Relaxed) == BUSY {
+            return 0;
+        }
+        let heard = self.heard.load(Relaxed).saturating_add(bytes);
+        self.heard.store(heard, Relaxed);
+        heard
     }
 
     pub(super) fn work(&self) {
         self.idle_since.store(BUSY, Relaxed);
     }
 
-    /// Lower for a connection that has waited longer. `None` for one that is busy.
-    pub(super) fn idle_since(&self) -> Option<u64> {
-        Some(self.idle_since.load(Relaxed)).filter(|since| *since != BUSY)
+    /// `None` for a connection that is busy or new.
+    pub(super) fn idle_time(&self, now: Instant) -> Option<Duration> {
+        let since = Duration::from_micros(self.idle_since.load(Relaxed));
+        now.saturating_duration_since(*EPOCH).checked_sub(since)
     }
 
     pub(super) fn evict(&self) {
@@ -59,7 +72,11 @@ impl Activity {
         poll_fn(|task| {
             self.task.register(task.waker());
             let is_evicted = self.is_evicted.load(Relaxed) && self.is_evicted.swap(false, Relaxed);
-            if is_evicted && self.idle_since().is_some() { Poll::Ready(()) } else { Poll::Pending }
+            if is_evicted && self.idle_time(Instant::now()).is_some() {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         })
         .await;
     }
@@ -105,7 +122,7 @@ impl Future for HeadWait {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<()> {
-        if !self.has_head_begun && self.timer.activity.has_heard.load(Relaxed) {
+        if !self.has_head_begun && self.timer.activity.heard.load(Relaxed) > 0 {
             self.has_head_begun = true;
             let deadline = tokio::time::Instant::now() + self.timer.head_timeout;
             self.sleep.as_mut().reset(deadline);

@@ -13,9 +13,9 @@ use super::ListenOptions;
 #[cfg(feature = "tls")]
 use super::Tls;
 use super::activity::{Activity, HeadTimer};
+use super::overflow::handle_if;
 use super::receive::tls_files_from_env;
 use super::socket::Socket;
-use crate::support::Stall;
 use crate::{ConfigError, ServiceApp, Transport};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
@@ -73,10 +73,9 @@ impl Connections {
         // It fails only if the peer has gone already, which the first read will show.
         let _ = stream.set_nodelay(true);
         peer.set_ip(peer.ip().to_canonical());
-        let mut stall = Stall::new(self.write_timeout);
-        stall.budget = Some(Arc::clone(self.app.budget()));
-        let serving =
-            Arc::clone(self).serve(Socket::new(stream, stall, Arc::clone(&activity)), peer);
+        let budget = Arc::clone(self.app.budget());
+        let socket = Socket::new(stream, self.write_timeout, budget, Arc::clone(&activity));
+        let serving = Arc::clone(self).serve(socket, peer);
         self.app.lifecycle().spawn_connection(async move {
             tokio::select! {
                 biased;
@@ -124,11 +123,13 @@ impl Connections {
         let (app, transport) = (self.app.with_peer(peer), self.transport());
         let (head_timeout, idle_timeout) = (self.header_read_timeout, self.idle_timeout);
         let timer = HeadTimer { activity: Arc::clone(&activity), head_timeout, idle_timeout };
+        let has_seat = !activity.is_overflow;
         let service = service_fn(move |request| {
             activity.work();
-            app.handle(transport.receive(request))
+            handle_if(has_seat, &app, transport.receive(request))
         });
         let connection = http1::Builder::new()
+            .keep_alive(has_seat)
             .timer(timer)
             .header_read_timeout(Duration::ZERO)
             .max_header_size(MAX_HEAD_BYTES)

@@ -4,6 +4,7 @@ mod accept;
 mod activity;
 mod connection;
 mod http2;
+mod overflow;
 mod receive;
 mod seats;
 mod signals;

@@ -8,7 +8,12 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 use super::activity::Activity;
-use crate::support::Stall;
+use super::connection::MAX_HEAD_BYTES;
+use crate::support::{Budget, Share, Stall};
+
+/// A longer head counts against the memory budget, with the buffers that it makes hyper grow.
+const USUAL_HEAD_BYTES: usize = 16 << 10;
+const LONG_HEAD_WEIGHT: usize = 3 * MAX_HEAD_BYTES;
 
 /// After the last response, input is discarded until it pauses this long, or for this long in all.
 const LINGER_PAUSE: Duration = Duration::from_millis(200);
@@ -22,13 +27,21 @@ pub(super) struct Socket {
     stream: TcpStream,
     pub(super) activity: Arc<Activity>,
     joined: Vec<u8>,
+    budget: Arc<Budget>,
+    long_head: Share,
     stall: Stall,
     closing_since: Option<Instant>,
 }
 
 impl Socket {
-    pub(super) const fn new(stream: TcpStream, stall: Stall, activity: Arc<Activity>) -> Self {
-        Self { stream, activity, joined: Vec::new(), stall, closing_since: None }
+    pub(super) fn new(
+        stream: TcpStream,
+        patience: Duration,
+        budget: Arc<Budget>,
+        activity: Arc<Activity>,
+    ) -> Self {
+        let (long_head, stall) = (Share::default(), Stall::new(patience));
+        Self { stream, activity, joined: Vec::new(), budget, long_head, stall, closing_since: None }
     }
 
     /// Waits for the first bytes, and tells whether they open HTTP/2. No HTTP/1 method starts so.
@@ -39,9 +52,14 @@ impl Socket {
 
     fn unless_stalled(
         &mut self,
+        unsent: usize,
         written: Poll<io::Result<usize>>,
         task: &mut Context<'_>,
     ) -> Poll<io::Result<usize>> {
+        self.long_head = Share::default();
+        if written.is_pending() {
+            self.stall.budget = (unsent >= Budget::LEAST_SHARE).then(|| Arc::clone(&self.budget));
+        }
         self.stall
             .watch(written, task)
             .map(|written| written.unwrap_or_else(|| Err(io::ErrorKind::TimedOut.into())))
@@ -54,9 +72,12 @@ impl AsyncRead for Socket {
         task: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let read = ready!(Pin::new(&mut self.stream).poll_read(task, buffer));
-        self.activity.hear();
-        Poll::Ready(read)
+        let Self { stream, activity, budget, long_head, .. } = &mut *self;
+        let before = buffer.filled().len();
+        ready!(Pin::new(stream).poll_read(task, buffer))?;
+        let fits = activity.hear(buffer.filled().len() - before) <= USUAL_HEAD_BYTES
+            || budget.grow(long_head, LONG_HEAD_WEIGHT);
+        Poll::Ready(if fits { Ok(()) } else { Err(io::ErrorKind::OutOfMemory.into()) })
     }
 }
 
@@ -67,7 +88,7 @@ impl AsyncWrite for Socket {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write(task, bytes);
-        self.unless_stalled(written, task)
+        self.unless_stalled(bytes.len(), written, task)
     }
 
     fn poll_write_vectored(
@@ -76,14 +97,15 @@ impl AsyncWrite for Socket {
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let Self { stream, joined, .. } = &mut *self;
-        let written = if slices.iter().map(|slice| slice.len()).sum::<usize>() <= SMALL_WRITE {
+        let unsent = slices.iter().map(|slice| slice.len()).sum();
+        let written = if unsent <= SMALL_WRITE {
             joined.clear();
             slices.iter().for_each(|slice| joined.extend_from_slice(slice));
             Pin::new(stream).poll_write(task, joined)
         } else {
             Pin::new(stream).poll_write_vectored(task, slices)
         };
-        self.unless_stalled(written, task)
+        self.unless_stalled(unsent, written, task)
     }
 
     fn is_write_vectored(&self) -> bool {

@@ -29,8 +29,8 @@ pub(crate) struct Served {
     pub(crate) endpoint: Arc<Endpoint>,
     /// What the procedure declares, or inherits from its replacement.
     pub(crate) access: Option<Access>,
-    /// For a write, about how large its last answer was.
-    pub(crate) recent_answer_bytes: AtomicUsize,
+    /// For a write, by about how many bytes its last answer outweighed its input.
+    pub(crate) recent_growth: AtomicUsize,
 }
 
 impl Served {
@@ -73,7 +73,7 @@ impl Procedures {
             procedures.all.push(Served {
                 access: endpoint.procedure().access().cloned(),
                 endpoint,
-                recent_answer_bytes: 0.into(),
+                recent_growth: 0.into(),
             });
         }
 

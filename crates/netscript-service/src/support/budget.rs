@@ -1,23 +1,30 @@
 //! One bound on the memory that callers can make the service hold.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::time::Instant;
 
 const DEFAULT_BYTES: usize = 512 << 20;
 
 /// Up to this much is neither counted nor refused: a connection's own buffers are as large.
 const FREE_BYTES: usize = 32 << 10;
 
-/// More than this leaves an eighth of the budget to what is smaller.
+/// More than these leave a sixteenth, and an eighth, of the budget to what is smaller.
+const SMALL_BYTES: usize = 256 << 10;
 const MODEST_BYTES: usize = 4 << 20;
+
+/// How long after a refusal its caller may still come back for the room.
+const DEMAND: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(crate) struct Budget {
     limit: usize,
     held: AtomicUsize,
+    last_refusal: Mutex<Option<Instant>>,
 }
 
 /// A part of a [`Budget`], which is given back when this is dropped.
@@ -25,8 +32,11 @@ pub(crate) struct Budget {
 pub(crate) struct Share(Option<(Arc<Budget>, usize)>);
 
 impl Budget {
+    /// The least that is counted, for what is small but stays, and can be many.
+    pub(crate) const LEAST_SHARE: usize = FREE_BYTES + 1;
+
     pub(crate) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, held: AtomicUsize::new(0) })
+        Arc::new(Self { limit, held: AtomicUsize::new(0), last_refusal: Mutex::default() })
     }
 
     /// Room for a few of the largest bodies, and at most half of a container's memory.
@@ -37,7 +47,22 @@ impl Budget {
 
     /// Whether those who hold memory and make no progress should give way.
     pub(crate) fn is_tight(&self) -> bool {
-        self.held.load(Ordering::Relaxed) > self.limit / 2
+        let held = self.held.load(Ordering::Relaxed);
+        let last_refusal = || *self.last_refusal.lock().unwrap_or_else(PoisonError::into_inner);
+        held > self.ceiling_for(usize::MAX)
+            || (held > self.limit / 4 && last_refusal().is_some_and(|at| at.elapsed() < DEMAND))
+    }
+
+    #[cold]
+    pub(crate) fn note_refusal(&self) {
+        *self.last_refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    /// Whether this much can be set aside on a guess, which may be many times too high.
+    #[inline]
+    pub(crate) fn can_spare(&self, bytes: usize) -> bool {
+        bytes <= FREE_BYTES
+            || self.held.load(Ordering::Relaxed).saturating_add(bytes) <= self.limit / 32
     }
 
     /// Whether this much would fit if nothing else were held.
@@ -81,12 +106,16 @@ impl Budget {
     }
 
     fn fits(&self, held_by_others: usize, bytes: usize) -> bool {
-        // What is larger than the budget, and allowed by its own limit, gets a turn alone.
+        // An answer or a raw body that is larger than the budget gets a turn nearly alone.
         held_by_others + bytes.min(self.limit - self.limit / 4) <= self.ceiling_for(bytes)
     }
 
     const fn ceiling_for(&self, bytes: usize) -> usize {
-        if bytes <= MODEST_BYTES { self.limit } else { self.limit - self.limit / 8 }
+        match bytes {
+            ..=SMALL_BYTES => self.limit,
+            _ if bytes <= MODEST_BYTES => self.limit - self.limit / 16,
+            _ => self.limit - self.limit / 8,
+        }
     }
 }
 

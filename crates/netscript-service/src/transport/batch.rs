@@ -28,6 +28,9 @@ const METHODS: [Method; 5] =
 /// Keeps the refusal of a batch small, whatever its limit.
 const MAX_REFUSALS: usize = 200;
 
+/// About what a result adds to its body.
+const ENVELOPE_BYTES: usize = 256;
+
 type Outcome = http::Response<Bytes>;
 
 /// The calls that have taken the batch's own idempotency key.
@@ -94,7 +97,7 @@ pub(super) fn refuse(invoker: &Invoker, refusal: &Refusal) -> Response {
     let outcome = refusal.in_envelope();
     let results = (0..invoker.routes.max_batch.unwrap_or_default().min(MAX_REFUSALS))
         .map(|at| batch::result(at, &outcome));
-    refusal.with_headers(wire::response(outcome.status(), JSON, list(results).into()))
+    refusal.with_headers(wire::response(outcome.status(), JSON, list(results, 0).into()))
 }
 
 async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Item>, Response> {
@@ -220,6 +223,7 @@ fn text(status: StatusCode, message: &'static str) -> Outcome {
 
 fn buffered(outcomes: Vec<(usize, Outcome)>) -> Outcome {
     let mut response = wire::response(StatusCode::MULTI_STATUS, JSON, ());
+    let size = outcomes.iter().map(|(_, outcome)| outcome.body().len() + ENVELOPE_BYTES).sum();
     let results = outcomes.into_iter().map(|(index, mut outcome)| {
         // In the JSON a cookie would not be set, and scripts could read it.
         for cookie in outcome.headers().get_all(SET_COOKIE) {
@@ -228,7 +232,7 @@ fn buffered(outcomes: Vec<(usize, Outcome)>) -> Outcome {
         outcome.headers_mut().remove(SET_COOKIE);
         batch::result(index, &outcome)
     });
-    let list = list(results);
+    let list = list(results, size);
     response.map(|()| list)
 }
 
@@ -247,6 +251,14 @@ where
     sse::response(head, Protocol::Rpc, results, budget)
 }
 
-fn list(results: impl Iterator<Item = Vec<u8>>) -> Bytes {
-    [b"[", &results.collect::<Vec<_>>().join(&b',')[..], b"]"].concat().into()
+/// Takes one result at a time, so that a large answer is not held several times over.
+fn list(results: impl Iterator<Item = Vec<u8>>, expected_size: usize) -> Bytes {
+    let mut list = Vec::with_capacity(expected_size);
+    list.push(b'[');
+    for (at, result) in results.enumerate() {
+        list.extend((at > 0).then_some(b','));
+        list.extend_from_slice(&result);
+    }
+    list.push(b']');
+    list.into()
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
-use http_body::{Frame, SizeHint};
+use http_body::{Body as _, Frame, SizeHint};
 use tokio::time::Instant;
 
 use super::BodyLimit;
 use crate::support::{Budget, Stall};
 
-/// While memory is short, a body that has sent this much must keep sending as much in each period.
+/// While memory is short, a body that has begun must send this much in each period.
 const PACE_BYTES: usize = 64 << 10;
 const PACE_PERIOD: Duration = Duration::from_secs(2);
 
@@ -60,7 +60,7 @@ impl Bounded {
             return Err(Cut::TooLarge(self.max_bytes));
         }
         let (since, by_then) = self.paced.unzip();
-        if self.received - by_then.unwrap_or(0) >= PACE_BYTES {
+        if by_then.map_or(!self.is_end_stream(), |by_then| self.received - by_then >= PACE_BYTES) {
             self.paced = Some((Instant::now(), self.received));
             self.stall.budget.get_or_insert_with(|| Arc::clone(&self.budget));
         } else if since.is_some_and(|since| since.elapsed() > PACE_PERIOD) && self.budget.is_tight()

@@ -54,7 +54,16 @@ impl BodyLimit {
     /// The refusal of a call that the budget has no room for.
     pub(super) fn crowded(&self) -> Box<Refusal> {
         self.saturation.note();
+        self.budget.note_refusal();
         Refusal::unavailable("The service has no memory to spare for a call of this size")
+    }
+
+    /// The refusal of a call that would not fit even alone, so that nobody need give way.
+    pub(super) fn too_heavy(&self) -> Box<Refusal> {
+        self.saturation.note();
+        Refusal::unavailable(
+            "This input would take more memory than the service has; send it in parts",
+        )
     }
 
     /// Reads at most `max_bytes`, which `share` then covers.
@@ -75,21 +84,26 @@ impl BodyLimit {
             && let Some(frame) = body.frame().await
         {
             let Ok(chunk) = frame.map_err(|cut| self.refuse(cut))?.into_data() else { continue };
-            if !self.budget.grow(share, whole.len() + chunk.len()) {
-                return Err(self.refuse(Cut::Crowded));
-            }
             if whole.is_empty() && body.is_end_stream() {
-                return Ok(chunk);
+                let fits = self.budget.grow(share, chunk.len());
+                return if fits { Ok(chunk) } else { Err(self.refuse(Cut::Crowded)) };
             }
             if started.get_or_insert_with(Instant::now).elapsed()
                 > self.idle_timeout * WHOLE_BODY_PATIENCE
             {
                 return Err(self.refuse(Cut::Stalled));
             }
-            // A declared length is only a claim, so memory follows what has really arrived.
-            let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-            if whole.capacity() - whole.len() < chunk.len() {
-                whole.reserve(chunk.len() + announced.min(16 * (whole.len() + chunk.len())));
+            let needed = whole.len() + chunk.len();
+            if needed > whole.capacity() {
+                // A declared length is only a claim, so memory follows what has really arrived.
+                let more = match body.size_hint().exact() {
+                    Some(announced) => announced.min(16 * needed as u64) as usize,
+                    None => (needed / 2).min(max_bytes - needed),
+                };
+                if !self.budget.grow(share, Budget::LEAST_SHARE.max(needed + more)) {
+                    return Err(self.refuse(Cut::Crowded));
+                }
+                whole.reserve_exact(chunk.len() + more);
             }
             whole.extend_from_slice(&chunk);
         }

@@ -21,8 +21,13 @@ use stream::Paced;
 
 use super::activity::Activity;
 use super::connection::{Connections, IDLE_GRACE, MAX_HEAD_BYTES, log_end};
+use super::overflow::handle_if;
+use crate::support::{Budget, Share, Stall};
 
 const MAX_STREAMS: u32 = 200;
+
+/// Each further stream of a connection counts against the memory budget.
+const UNCOUNTED_STREAMS: usize = 4;
 
 /// What a stream can still have to send when its task ends.
 const SEND_BUFFER_BYTES: usize = 64 << 10;
@@ -38,16 +43,21 @@ impl Connections {
         activity: Arc<Activity>,
     ) {
         let (app, transport) = (self.app.with_peer(peer), self.transport());
+        let (open, is_overflow) = (watch::Sender::new(0), activity.is_overflow);
+        let already_open = open.subscribe();
         let service = service_fn(move |mut request: http::Request<Incoming>| {
             // Handlers find the host in the same place in both protocols.
             let host = request.uri().authority().map(|host| HeaderValue::from_str(host.as_str()));
             if let Some(Ok(host)) = host {
                 request.headers_mut().insert(HOST, host);
             }
-            app.handle(transport.receive(request)).map_ok(|response| response.map(Paced::new))
+            let has_room = !is_overflow
+                && (*already_open.borrow() < UNCOUNTED_STREAMS
+                    || app.budget().has_room_for(Budget::LEAST_SHARE));
+            handle_if(has_room, &app, transport.receive(request))
+                .map_ok(|response| response.map(Paced::new))
         });
-        let streams =
-            Streams { connections: Arc::clone(&self), open: watch::Sender::new(0), activity };
+        let streams = Streams { connections: Arc::clone(&self), open, activity };
         let mut builder = Builder::new(streams.clone());
         builder
             .max_concurrent_streams(MAX_STREAMS)
@@ -60,6 +70,7 @@ impl Connections {
             outcome = connection.as_mut() => return log_end(outcome),
             () = streams.none_for(self.header_read_timeout, self.idle_timeout) => {}
             () = self.stopping_for(IDLE_GRACE) => {}
+            () = tokio::time::sleep(IDLE_GRACE), if is_overflow => {}
         }
         connection.as_mut().graceful_shutdown();
         tokio::select! {
@@ -95,9 +106,15 @@ impl Streams {
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
     fn execute(&self, work: F) {
         self.activity.work();
-        let (open, patience) = (OpenStream::new(&self.open), self.connections.write_timeout);
+        let (budget, mut share) = (self.connections.app.budget(), Share::default());
+        if *self.open.borrow() >= UNCOUNTED_STREAMS {
+            budget.grow(&mut share, Budget::LEAST_SHARE);
+        }
+        let mut stall = Stall::new(self.connections.write_timeout);
+        stall.budget = Some(Arc::clone(budget));
+        let open = (OpenStream::new(&self.open), share);
         self.connections.app.lifecycle().spawn_connection(async move {
-            stream::unless_stalled(work, patience).await;
+            stream::unless_stalled(work, stall).await;
             drop(open);
         });
     }

@@ -1,39 +1,53 @@
 //! Gives up on an HTTP/2 stream whose client does not read.
 //!
 //! Such a client withholds flow-control credit while the socket stays writable. All that shows is
-//! that hyper stops asking the body for more, so the body tells its task when it was last asked.
+//! that hyper stops asking the body for more, so the body tells its task each time it is asked.
 
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
-use tokio::time::{Instant, sleep};
+
+use crate::support::Stall;
 
 /// hyper would buffer a larger piece whole, and take it for sent.
 const PIECE_BYTES: usize = 16 << 10;
 
+/// The piece that the body handed over last.
+#[derive(Clone, Copy, PartialEq)]
+enum Piece {
+    /// It is the handler that keeps the client waiting.
+    None,
+    New,
+    Waiting,
+}
+
 tokio::task_local! {
-    /// When the body handed over a piece. `None` while it is the handler that keeps the client waiting.
-    static HANDED_OVER: Cell<Option<Instant>>;
+    static PIECE: Cell<Piece>;
 }
 
 /// Runs a stream's task. Ending it early resets that stream, and no other.
-pub(super) async fn unless_stalled(work: impl Future<Output = ()>, patience: Duration) {
-    let (mut work, mut timer) = (pin!(work), pin!(sleep(patience)));
+pub(super) async fn unless_stalled(work: impl Future<Output = ()>, mut stall: Stall) {
+    let mut work = pin!(work);
     let watched = poll_fn(|task| {
         if work.as_mut().poll(task).is_ready() {
             return Poll::Ready(());
         }
-        let Some(since) = HANDED_OVER.with(Cell::get) else { return Poll::Pending };
-        timer.as_mut().reset(since + patience);
-        timer.as_mut().poll(task)
+        let piece = PIECE.with(Cell::get);
+        if piece != Piece::Waiting {
+            let _ = stall.watch(Poll::Ready(()), task);
+        }
+        if piece == Piece::None {
+            return Poll::Pending;
+        }
+        PIECE.with(|cell| cell.set(Piece::Waiting));
+        stall.watch(Poll::<()>::Pending, task).map(drop)
     });
-    HANDED_OVER.scope(Cell::new(None), watched).await;
+    PIECE.scope(Cell::new(Piece::None), watched).await;
 }
 
 /// A response body in small pieces.
@@ -57,16 +71,16 @@ impl http_body::Body for Paced {
         task: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
         let Self { body, rest } = self.get_mut();
-        let note = |time| HANDED_OVER.try_with(|cell| cell.set(time)).unwrap_or_default();
+        let note = |piece| PIECE.try_with(|cell| cell.set(piece)).unwrap_or_default();
         if rest.is_empty() {
-            note(None);
+            note(Piece::None);
             match ready!(Pin::new(body).poll_frame(task)?).map(Frame::into_data) {
                 Some(Ok(data)) => *rest = data,
                 Some(Err(trailers)) => return Poll::Ready(Some(Ok(trailers))),
                 None => return Poll::Ready(None),
             }
         }
-        note(Some(Instant::now()));
+        note(Piece::New);
         Poll::Ready(Some(Ok(Frame::data(rest.split_to(rest.len().min(PIECE_BYTES))))))
     }
 

@@ -63,16 +63,22 @@ impl Service {
 
     /// A raw route, the docs, or nothing.
     async fn serve_other(&self, call: &mut Call, body: Body) -> Result<Response, Box<Refusal>> {
-        let Invoker { routes, body_limit, .. } = &*self.invoker;
+        let Invoker { routes, body_limit, timeout, .. } = &*self.invoker;
         self.invoker.admit(call).await?;
         let Call { head, route, exchange, .. } = &mut *call;
         exchange.expose(&mut head.extensions);
         let handle = async |request: Request| match route.target {
             Target::Raw(index) => {
                 if !route.is_get_or_head() {
-                    self.invoker.start_write(exchange, false)?;
+                    self.invoker.start_write(exchange, timeout.is_some())?;
                 }
-                Ok(routes.raw[index].call(request).await)
+                let answer = routes.raw[index].call(request);
+                match *timeout {
+                    None => Ok(answer.await),
+                    Some(timeout) => Box::pin(tokio::time::timeout(timeout, answer))
+                        .await
+                        .map_err(|_| Refusal::timed_out(timeout)),
+                }
             }
             Target::Document => {
                 Ok(self.docs.respond(route.path(), self.base_path(&request.into_parts().0)))

@@ -94,7 +94,7 @@ async fn uploads_that_stall_or_drip_give_way_when_memory_is_short() {
                 sleep(if is_dripping { SECOND } else { 3600 * SECOND }).await;
                 Bytes::from(" ")
             });
-            let body = stream::iter([Bytes::from(vec![b' '; MIB - 1000])]).chain(drops);
+            let body = stream::iter([Bytes::from(vec![b' '; 620_000])]).chain(drops);
             let body = Body::from_stream(body.map(Ok::<_, BoxError>));
             let app = app.clone();
             tokio::spawn(
@@ -117,4 +117,42 @@ async fn uploads_that_stall_or_drip_give_way_when_memory_is_short() {
 #[test]
 fn a_budget_that_was_meant_as_megabytes_is_refused() {
     assert!(build_error(public(Router::new()).memory_budget(512)).contains("in bytes"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn medium_calls_count_for_what_they_are_and_leave_room_for_small_ones() {
+    let app = app(64 * MIB);
+    let medium = join_all((0..200).map(|_| post(&app, "/api/slow", padded(250_000))));
+    let small = async {
+        sleep(SECOND).await;
+        join_all((0..20).map(|_| post(&app, "/api/slow", padded(50_000)))).await
+    };
+    let (medium, small) = tokio::join!(medium, small);
+    let served = |answers: &[Answer]| answers.iter().filter(|it| it.status() == 200).count();
+    assert!((100..200).contains(&served(&medium)), "{}", served(&medium));
+    assert_eq!(served(&small), 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_echo_does_not_make_the_next_small_one_look_large() {
+    let app = app(16 * MIB);
+    assert_eq!(post(&app, "/api/echo", padded(4 * MIB)).await.status(), 200);
+    let load = join_all((0..20).map(|_| post(&app, "/api/slow", padded(MIB))));
+    let (_, small) = tokio::join!(load, async {
+        sleep(SECOND).await;
+        post(&app, "/api/echo", "[1]").await
+    });
+    assert_eq!(small.status(), 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_upload_is_left_alone_while_nobody_needs_the_room() {
+    let app = app(16 * MIB);
+    let pieces = stream::iter([" ".repeat(100_000), " ".into(), "1".into()]).then(async |piece| {
+        sleep(3 * SECOND).await;
+        Ok::<_, BoxError>(piece)
+    });
+    let upload = app.fetch(Request::post("/api/echo").body(Body::from_stream(pieces)).unwrap());
+    let load = join_all((0..6).map(|_| post(&app, "/api/slow", padded(MIB))));
+    assert_eq!(tokio::join!(upload, load).0.status(), 200);
 }

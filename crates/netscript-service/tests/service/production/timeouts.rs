@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use netscript_service::RouteMethod;
 use netscript_service::auth::StaticCredentials;
 use netscript_service::http::Request;
 use netscript_service::prelude::*;
@@ -62,6 +63,8 @@ async fn a_procedures_timeout_replaces_the_services_on_every_transport() {
         );
     }
     assert_eq!(get(&app, "/api/hang").await.json()["code"], "GATEWAY_TIMEOUT");
+    let raw = service().route(RouteMethod::Post, "/raw", || sleep(11 * SECOND));
+    assert_eq!(post(&raw.timeout(10 * SECOND).build().unwrap(), "/raw", "").await.status(), 504);
     assert!(build_error(service().timeout(Duration::ZERO)).contains("timeout"));
 }
 

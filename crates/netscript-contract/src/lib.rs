@@ -38,7 +38,12 @@ pub use {bytes, http, schemars, serde, serde_json};
 
 /// What nearly every contract needs.
 pub mod prelude {
-    pub use schemars::JsonSchema;
+    // `schemars::JsonSchema` names a trait and a derive, and only a glob lets ours replace the derive.
+    mod schema_trait {
+        pub use schemars::JsonSchema;
+    }
+    pub use netscript_macros::JsonSchema;
+    pub use schema_trait::*;
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::client::{ClientError, ClientOptions};

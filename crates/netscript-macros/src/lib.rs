@@ -1,9 +1,11 @@
 //! The macros of `netscript-service`. Use them through that crate or `netscript-contract`.
 //!
-//! They only parse and report mistakes: what they write are calls to the public builder.
+//! They only parse and report mistakes: what they write are calls to the public builder, and
+//! attributes for the derive of schemars.
 
 mod contract;
 mod docs;
+mod json_schema;
 mod mistakes;
 mod procedure_error;
 
@@ -22,6 +24,21 @@ pub fn contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn service_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
     contract::expand(&quote!(::netscript_service), arguments.into(), item.into()).into()
+}
+
+/// Derives `schemars::JsonSchema`, with all of schemars' attributes.
+///
+/// It also publishes what schemars' own derive passes over, such as `length` on a map and serde's
+/// `alias` and `other`. A constraint that cannot be enforced fails the service's build.
+#[proc_macro_derive(JsonSchema, attributes(schemars, serde, validate, garde))]
+pub fn json_schema(item: TokenStream) -> TokenStream {
+    json_schema::expand(&quote!(::netscript_contract), item.into()).into()
+}
+
+/// [`JsonSchema`], for crates that depend on `netscript-service`.
+#[proc_macro_derive(ServiceJsonSchema, attributes(schemars, serde, validate, garde))]
+pub fn service_json_schema(item: TokenStream) -> TokenStream {
+    json_schema::expand(&quote!(::netscript_service), item.into()).into()
 }
 
 /// Derives `netscript_contract::ProcedureError`.

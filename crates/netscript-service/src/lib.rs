@@ -70,7 +70,12 @@ pub use {axum, bytes, http, schemars, serde, serde_json, tower, tracing};
 pub mod prelude {
     pub use std::sync::Arc;
 
-    pub use schemars::JsonSchema;
+    // `schemars::JsonSchema` names a trait and a derive, and only a glob lets ours replace the derive.
+    mod schema_trait {
+        pub use schemars::JsonSchema;
+    }
+    pub use netscript_macros::ServiceJsonSchema as JsonSchema;
+    pub use schema_trait::*;
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::auth::{AuthPolicy, ContractAuthorizer};

@@ -64,12 +64,12 @@ impl<'c> Published<'c> {
                 OutputTypes::Events { event, done } => (Some(event), done),
             };
             let mut sent = |source: Option<SchemaSource>| {
-                source.map(|source| source.0(&mut outputs).to_value())
+                source.map(|source| publish::generate(source, &mut outputs))
             };
             procedures.push(Described {
                 info,
                 route,
-                input: info.input.map(|source| source.0(&mut inputs).to_value()),
+                input: info.input.map(|source| publish::generate(source, &mut inputs)),
                 output: sent(output),
                 done: sent(done),
                 error_data: info.errors.iter().map(|error| sent(error.data)).collect(),
@@ -78,20 +78,21 @@ impl<'c> Published<'c> {
 
         let mut inputs = inputs.take_definitions(false);
         let mut outputs = outputs.take_definitions(false);
+        let (derived_inputs, derived_outputs) = (inputs.clone(), outputs.clone());
         for (name, schema) in &mut inputs {
-            publish::input(schema)
+            publish::input(schema, &derived_inputs)
                 .map_err(|problem| ConfigError::new(format!("type `{name}`: {problem}")))?;
         }
-        outputs.values_mut().for_each(publish::output);
+        outputs.values_mut().for_each(|schema| publish::output(schema, &derived_outputs));
         let names = names::Names::choose(&inputs, &outputs);
         for procedure in &mut procedures {
             if let Some(input) = &mut procedure.input {
-                publish::input(input).map_err(|problem| procedure.info.mistake(problem))?;
+                publish::input(input, &derived_inputs).map_err(|problem| procedure.info.mistake(problem))?;
                 names.inputs.rewrite_refs(input);
             }
             let sent = [&mut procedure.output, &mut procedure.done].into_iter();
             for schema in sent.chain(&mut procedure.error_data).flatten() {
-                publish::output(schema);
+                publish::output(schema, &derived_outputs);
                 names.outputs.rewrite_refs(schema);
             }
         }

@@ -97,7 +97,7 @@ pub(crate) fn free_name(wanted: &str, mut is_free: impl FnMut(&str) -> bool) -> 
 }
 
 /// The name in a `$ref`, which schemars wrote as a JSON pointer in a URI fragment.
-fn referenced(schema: &Map<String, Value>) -> Option<String> {
+pub(super) fn referenced(schema: &Map<String, Value>) -> Option<String> {
     let pointer = schema.get("$ref")?.as_str()?.strip_prefix(REF_PREFIX)?;
     let token = percent_decode_str(pointer).decode_utf8_lossy();
     Some(token.replace("~1", "/").replace("~0", "~"))

@@ -30,6 +30,9 @@ struct Procedure {
 }
 
 pub(crate) fn expand(root: &TokenStream, arguments: TokenStream, item: TokenStream) -> TokenStream {
+    if arguments.to_string() == crate::json_schema::DISCARD {
+        return TokenStream::new();
+    }
     let mut mistakes = Mistakes::default();
     let Ok(mut item) = syn::parse2::<ItemTrait>(item.clone()) else {
         mistakes.add(item.clone().into_iter().next(), "`#[contract]` goes on a trait");

@@ -139,7 +139,7 @@ fn parts(root: &TokenStream, item: &DeriveInput, variant: &Variant) -> syn::Resu
             let path = |module| format!("{root}::{module}").replace(' ', "");
             let (serde, schemars) = (path("serde"), path("schemars"));
             let data_type = quote! {
-                #[derive(#root::serde::Serialize, #root::schemars::JsonSchema)]
+                #[derive(#root::serde::Serialize, #root::prelude::JsonSchema)]
                 #[serde(crate = #serde)]
                 #[schemars(crate = #schemars, inline)]
                 #[allow(dead_code)]

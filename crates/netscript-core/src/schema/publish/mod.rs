@@ -1,45 +1,57 @@
 //! Makes a derived schema say what really travels on the wire.
 
+mod attributes;
+mod constraints;
+mod forms;
+mod newtypes;
+
 use std::ops::RangeInclusive;
 
-use schemars::Schema;
-use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Map, Value, json};
+
+use forms::Definitions;
+pub(super) use forms::walk;
+pub(super) use newtypes::generate;
 
 use super::model::items;
 use crate::value::{DIGITS, MAX_SAFE_INTEGER, PATCH_MARK};
 
-/// Calls `visit` on a schema and then on each schema inside it.
-pub(super) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Map<String, Value>)) {
-    let Ok(schema) = <&mut Schema>::try_from(schema) else { return };
-    let visit = |schema: &mut Schema| schema.as_object_mut().into_iter().for_each(&mut visit);
-    RecursiveTransform(visit).transform(schema);
-}
+/// The other names under which a field is read.
+pub(super) const ALIASES: &str = "x-netscript-aliases";
+
+// Notes of the preludes' `JsonSchema` derive, which are not published.
+const NEVER_NULL: &str = "x-netscript-never-null";
+const REFUSAL: &str = "x-netscript-refusal";
 
 /// Fails with what the author has to change.
-pub(super) fn input(schema: &mut Value) -> Result<(), String> {
-    let mut problem = None;
+pub(super) fn input(schema: &mut Value, known: &Definitions) -> Result<(), String> {
+    let mut problems = Vec::new();
     walk(schema, |schema| {
         let mut fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let misused = fields.find(|(name, field)| is_patch(field) && is_required(schema, name));
         if let Some((name, _)) = misused {
-            problem = Some(format!("the `Patch` field `{name}` needs `#[serde(default)]`"));
+            problems.push(format!("the `Patch` field `{name}` needs `#[serde(default)]`"));
         }
+        problems.extend(schema.get(REFUSAL).and_then(Value::as_str).map(str::to_owned));
+        problems.extend(constraints::state(schema, known).err());
+        attributes::optional_structs(schema, known);
+        attributes::optional_enums(schema, known);
+        attributes::other_variant(schema);
         finish(schema);
     });
-    problem.map_or(Ok(()), Err)
+    problems.into_iter().next().map_or(Ok(()), Err)
 }
 
-pub(super) fn output(schema: &mut Value) {
+pub(super) fn output(schema: &mut Value, known: &Definitions) {
     walk(schema, |schema| {
-        let required = schema.get("required").and_then(Value::as_array).cloned();
-        let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
-        for (name, field) in fields.into_iter().flatten() {
-            // An `Option` that is skipped when it is `None` is never written as `null`.
-            if !is_patch(field) && !required.iter().flatten().any(|known| known == name) {
-                field.as_object_mut().into_iter().for_each(drop_null);
-            }
+        // A constraint that fits no output promises nothing, and lets nothing in.
+        let _ = constraints::state(schema, known);
+        // Only the derive can tell a skipped `None` from a field that may be absent or `null`.
+        if schema.get(NEVER_NULL).is_some_and(|it| it == true) && !schema.contains_key(PATCH_MARK) {
+            drop_null(schema);
         }
+        attributes::struct_tag(schema);
+        schema.shift_remove(ALIASES);
         finish(schema);
     });
 }
@@ -71,7 +83,8 @@ fn drop_null(schema: &mut Map<String, Value>) {
 }
 
 fn finish(schema: &mut Map<String, Value>) {
-    schema.shift_remove(PATCH_MARK);
+    attributes::drop_notes(schema);
+    schema.retain(|keyword, _| ![PATCH_MARK, NEVER_NULL, REFUSAL].contains(&keyword.as_str()));
     // Serde's `default` on an optional field says only that the field may be left out.
     if schema.get("default").is_some_and(Value::is_null) {
         schema.shift_remove("default");

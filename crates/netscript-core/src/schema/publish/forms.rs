@@ -1,0 +1,68 @@
+//! Finds the schemas inside a schema, and behind its references.
+
+use serde_json::{Map, Value};
+
+use crate::schema::model::{entries, items};
+use crate::schema::names::referenced;
+
+pub(super) type Keywords = Map<String, Value>;
+
+/// Named types, by the names that schemars gave them.
+pub(super) type Definitions = Map<String, Value>;
+
+pub(super) const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
+/// Calls `visit` on a schema and then on each schema inside it.
+pub(in crate::schema) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Keywords)) {
+    let mut stack = vec![schema];
+    while let Some(schema) = stack.pop() {
+        let Value::Object(schema) = schema else { continue };
+        visit(schema);
+        let known = stack.len();
+        for (keyword, value) in schema {
+            match (keyword.as_str(), value) {
+                ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(list)) => {
+                    stack.extend(list);
+                }
+                (
+                    "properties" | "patternProperties" | "dependentSchemas" | "$defs",
+                    Value::Object(map),
+                ) => stack.extend(map.values_mut()),
+                (
+                    "items" | "contains" | "unevaluatedItems" | "additionalProperties"
+                    | "unevaluatedProperties" | "propertyNames" | "not" | "if" | "then" | "else",
+                    inner,
+                ) => stack.push(inner),
+                _ => {}
+            }
+        }
+        stack[known..].reverse();
+    }
+}
+
+/// `schema`, and all that describe the same value through references and combinators.
+pub(super) fn forms<'a>(schema: &'a Keywords, known: &'a Definitions) -> Vec<&'a Keywords> {
+    let mut forms = vec![schema];
+    let mut next = 0;
+    while let Some(&form) = forms.get(next) {
+        let target = referenced(form).and_then(|name| known.get(&name));
+        let combined = COMBINATORS.iter().filter_map(|it| form.get(*it)).flat_map(items);
+        for more in target.into_iter().chain(combined).filter_map(Value::as_object) {
+            if !forms.iter().any(|form| std::ptr::eq(*form, more)) {
+                forms.push(more);
+            }
+        }
+        next += 1;
+    }
+    forms
+}
+
+pub(super) fn has_type(schema: &Keywords, name: &str) -> bool {
+    schema.get("type").is_some_and(|own| own == name || items(own).iter().any(|it| it == name))
+}
+
+/// The names of the properties of `schema`, in any of its forms.
+pub(super) fn property_names(schema: &Keywords, known: &Definitions) -> Vec<String> {
+    let maps = forms(schema, known).into_iter().filter_map(|form| form.get("properties"));
+    maps.flat_map(entries).map(|(name, _)| name.to_owned()).collect()
+}

@@ -1,0 +1,127 @@
+//! The notes on a type's fields.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Field, Fields, GenericArgument, PathArguments, Type, parse_quote};
+
+use super::options::{Options, text};
+use super::{keep_known, note};
+
+/// What the fields mean for the type as a whole.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// A field that has a constraint.
+    pub(super) constrained: Option<String>,
+    /// Why the type cannot be an input.
+    pub(super) refusal: Option<String>,
+    pub(super) has_optional_group: bool,
+}
+
+pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings) {
+    let mut groups: Vec<Field> = Vec::new();
+    for (position, field) in fields.iter_mut().enumerate() {
+        keep_known(&mut field.attrs);
+        let [serde, schemars] = ["serde", "schemars"].map(|name| Options::of(&field.attrs, name));
+        let name = field.ident.as_ref().map_or(position.to_string(), |it| it.unraw().to_string());
+        let is_replaced = serde.has("with") || schemars.has("with") || schemars.has("schema_with");
+        let constraints = constraints(&schemars);
+        if constraints.is_some() {
+            findings.constrained = Some(name.clone());
+        }
+
+        if serde.has("flatten") {
+            if constraints.is_some() {
+                findings.refusal = Some(format!(
+                    "a constraint on the flattened field `{name}` would not be checked. \
+                     Put it on the fields of its type, or do not flatten it"
+                ));
+            }
+            let is_skipped = ["skip", "skip_deserializing"];
+            let is_read = !is_skipped.iter().any(|it| serde.has(it) || schemars.has(it));
+            if let Some(inner) = optional(&field.ty).filter(|_| is_read && !is_replaced) {
+                let function = quote!(optional_group::<#inner>).to_string();
+                let name = format_ident!("group_of_{name}");
+                groups.push(parse_quote!(#[schemars(flatten, schema_with = #function)] #name: ()));
+            }
+            continue;
+        }
+
+        if let Some(constraints) = constraints {
+            let place = format!("{owner}.{name}");
+            field.attrs.push(note("constraints", &quote!({ "field": #place, #constraints })));
+        }
+        let aliases = serde.texts("alias");
+        if !aliases.is_empty() {
+            field.attrs.push(note("aliases", &quote!([#(#aliases),*])));
+        }
+        let skips_none = serde.text("skip_serializing_if").is_some_and(|it| it.ends_with("is_none"));
+        if let Some(inner) = optional(&field.ty).filter(|it| skips_none && optional(it).is_none()) {
+            // The type inside may still be an `Option`, by an alias or as a parameter.
+            let is_never_null = match is_replaced || serde.has("skip") || schemars.has("skip") {
+                true => quote!(true),
+                false => quote!((
+                    !<#inner as schemars::JsonSchema>::schema_name().starts_with("Nullable_")
+                )),
+            };
+            field.attrs.push(note("never-null", &is_never_null));
+        }
+    }
+    if let Fields::Named(fields) = fields {
+        findings.has_optional_group |= !groups.is_empty();
+        fields.named.extend(groups);
+    }
+}
+
+/// Notes the schema of a flattened `Option`'s content, from which schemars removes `required`.
+pub(super) fn group_function() -> TokenStream {
+    quote! {
+        fn optional_group<T: schemars::JsonSchema>(
+            generator: &mut schemars::SchemaGenerator,
+        ) -> schemars::Schema {
+            let key = ::std::format!("x-netscript-group:{}", T::schema_id());
+            schemars::json_schema!({ key: T::json_schema(generator) })
+        }
+    }
+}
+
+/// The constraints among `options`, as the entries of a JSON object.
+fn constraints(options: &Options) -> Option<TokenStream> {
+    let mut entries = Vec::new();
+    for name in ["length", "range"].into_iter().filter(|name| options.has(name)) {
+        let limits = options.list(name);
+        let [min, max] = ["min", "max"].map(|side| {
+            let Some(limit) = limits.values(side).chain(limits.values("equal")).next() else {
+                return quote!(null);
+            };
+            // Schemars reads a string here as the expression in it.
+            let limit = text(limit).and_then(|it| it.parse().ok()).unwrap_or(quote!(#limit));
+            quote!((#limit))
+        });
+        entries.push(quote!(#name: [#min, #max]));
+    }
+    for (option, key) in [("regex", "regex"), ("pattern", "regex"), ("contains", "contains")] {
+        let named = options.list(option).values("pattern").next().map(ToTokens::to_token_stream);
+        let pattern = named.or_else(|| options.arguments(option).next());
+        entries.extend(pattern.map(|pattern| quote!(#key: ((#pattern).to_string()))));
+    }
+    for format in ["email", "url", "ip", "ipv4", "ipv6"].into_iter().filter(|it| options.has(it)) {
+        let format = if format == "url" { "uri" } else { format };
+        entries.push(quote!("format": #format));
+    }
+    if options.has("inner") {
+        entries.extend(constraints(&options.list("inner")).map(|it| quote!("inner": { #it })));
+    }
+    (!entries.is_empty()).then(|| quote!(#(#entries),*))
+}
+
+/// The `T` of `Option<T>`.
+fn optional(ty: &Type) -> Option<&Type> {
+    let last = match ty {
+        Type::Group(group) => return optional(&group.elem),
+        Type::Path(ty) => ty.path.segments.last().filter(|last| last.ident == "Option")?,
+        _ => return None,
+    };
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    if let GenericArgument::Type(inner) = arguments.args.first()? { Some(inner) } else { None }
+}

@@ -12,7 +12,6 @@ import schemathesis
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 BOOLEANS = {"true": True, "on": True, "t": True, "false": False, "off": False, "f": False}
-ABSENT = object()
 
 
 def is_valid(value, schema, document) -> bool:
@@ -26,23 +25,21 @@ def coerce(value, schema, document):
         return coerce(value, document["components"]["schemas"][schema["$ref"].rsplit("/", 1)[1]], document)
     for branch in schema.get("anyOf", []) + schema.get("oneOf", []):
         coerced = coerce(value, branch, document)
-        if coerced is not ABSENT and is_valid(coerced, branch, document):
+        if is_valid(coerced, branch, document):
             return coerced
     types = schema.get("type", [])
     if isinstance(value, str) and ("integer" in types or "number" in types) and NUMBER.fullmatch(value):
         return int(value) if value.lstrip("-").isdigit() else float(value)
     if isinstance(value, str) and "boolean" in types:
         return BOOLEANS.get(value.lower(), value)
-    if "array" in types and (value is ABSENT or isinstance(value, list)):
-        items = [coerce(item, schema.get("items"), document) for item in ([] if value is ABSENT else value)]
+    if "array" in types and isinstance(value, list):
+        items = [coerce(item, schema.get("items"), document) for item in value]
         return [item for at, item in enumerate(items) if not (schema.get("uniqueItems") and item in items[:at])]
     if "additionalProperties" in schema and isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value):
         value = {str(key): item for key, item in value}
-    if "object" in types and (value is ABSENT or isinstance(value, dict)):
-        entries = dict.fromkeys(schema.get("required", []), ABSENT) | ({} if value is ABSENT else value)
-        of = lambda key: schema.get("properties", {}).get(key, schema.get("additionalProperties"))
-        entries = {key: coerce(item, of(key), document) for key, item in entries.items()}
-        return {key: item for key, item in entries.items() if item is not ABSENT}
+    if "object" in types and isinstance(value, dict):
+        properties, others = schema.get("properties", {}), schema.get("additionalProperties")
+        return {key: coerce(item, properties.get(key, others), document) for key, item in value.items()}
     return value
 
 
@@ -56,7 +53,8 @@ def sent_values(case, request):
         name, schema = parameter["name"], parameter["schema"]
         if parameter["in"] == "path" and path:
             yield unquote(path[name]), schema
-        elif parameter["in"] == "query" and name in query:
+        # A blank parameter counts as one that was left out.
+        elif parameter["in"] == "query" and name in query and (parameter.get("required") or query[name] != [""]):
             yield (query[name] if "array" in schema.get("type", []) or len(query[name]) > 1 else query[name][0]), schema
     schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
     if schema and request.body and request.headers.get("content-type") == "application/json":

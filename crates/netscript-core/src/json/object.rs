@@ -14,9 +14,15 @@ pub(crate) struct Object<'a> {
     #[allow(clippy::box_collection)]
     // Most objects have none, and a request can hold millions.
     index: Option<Box<HashMap<Cow<'a, str>, usize>>>,
+    /// Whether it comes from a query or a form, which cannot spell an empty list or object.
+    pub(crate) is_form: bool,
 }
 
 impl<'a> Object<'a> {
+    pub(crate) fn form() -> Self {
+        Self { is_form: true, ..Self::default() }
+    }
+
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
             Some(index) => index.get(key).copied(),
@@ -48,6 +54,15 @@ impl<'a> Object<'a> {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &Node<'a>)> {
         self.entries.iter().map(|(key, value)| (&**key, value))
+    }
+}
+
+impl<'a> IntoIterator for Object<'a> {
+    type Item = (Cow<'a, str>, Node<'a>);
+    type IntoIter = std::vec::IntoIter<Self::Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries.into_iter()
     }
 }
 

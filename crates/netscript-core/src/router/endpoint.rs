@@ -26,7 +26,11 @@ impl Endpoint {
             return Err(mistake.clone());
         }
         let parts = Format::all_of(&router.contract)?.into_iter().zip(router.handlers.clone());
-        Ok(parts.map(|(format, handler)| Arc::new(Self { format, handler })).collect())
+        let endpoints = parts.map(|(format, handler)| {
+            handler.rehearse(&format)?;
+            Ok(Arc::new(Self { format, handler }))
+        });
+        endpoints.collect()
     }
 
     /// What the contract says about the procedure.
@@ -74,7 +78,7 @@ impl Endpoint {
         async move {
             let outcome = match running.catch_unwind().await {
                 Ok(Ok(reply)) => Ok(reply.0),
-                Ok(Err(error)) => Err(error.checked_against(&self.procedure().errors)),
+                Ok(Err(error)) => Err(self.format.checked(error)),
                 Err(panic) => Err(Error::from_panic(panic)),
             };
             (outcome, response_headers())

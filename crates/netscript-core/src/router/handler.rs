@@ -10,7 +10,7 @@ use http::{HeaderMap, Response};
 
 use super::{Codec, Endpoint};
 use crate::wire::{Format, Payload, RawInput};
-use crate::{Context, Error, FromCall};
+use crate::{ConfigError, Context, Error, FromCall};
 
 const RAN_NO_COMMAND: &str = "the procedure is declared `idempotent`, but it succeeded without \
     running a command, so a client's retry could repeat its write. Run the write with \
@@ -28,6 +28,8 @@ pub(super) trait Handler: Send + Sync {
     -> Outcome<'a>;
 
     fn decode(&self, format: &Format, input: &RawInput, headers: &HeaderMap) -> Decoded;
+
+    fn rehearse(&self, format: &Format) -> Result<(), ConfigError>;
 }
 
 pub(super) struct Typed<State, Cx, I, O, F> {
@@ -71,6 +73,10 @@ where
     fn decode(&self, format: &Format, input: &RawInput, headers: &HeaderMap) -> Decoded {
         Ok(Box::new((self.codec.decode)(input, format, headers)?))
     }
+
+    fn rehearse(&self, format: &Format) -> Result<(), ConfigError> {
+        (self.codec.rehearse)(format)
+    }
 }
 
 pub(super) struct Around<F> {
@@ -95,6 +101,10 @@ where
 
     fn decode(&self, format: &Format, input: &RawInput, headers: &HeaderMap) -> Decoded {
         self.inner.decode(format, input, headers)
+    }
+
+    fn rehearse(&self, format: &Format) -> Result<(), ConfigError> {
+        self.inner.rehearse(format)
     }
 }
 

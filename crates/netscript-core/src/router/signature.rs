@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::contract::{OutputTypes, is_unit, optional_schema_source, schema_source};
 use crate::json::encode::Encode;
 use crate::wire::{Format, Payload, Protocol, RawInput};
-use crate::{Error, ErrorDeclaration, ErrorSet, Events};
+use crate::{ConfigError, Error, ErrorDeclaration, ErrorSet, Events};
 
 type Replied = Result<Response<Payload>, Error>;
 
@@ -81,12 +81,13 @@ where
 /// contracts crate compiles this code once, instead of its service on every rebuild.
 pub(super) struct Codec<I, O> {
     pub(super) decode: fn(&RawInput, &Format, &HeaderMap) -> Result<I, Error>,
+    pub(super) rehearse: fn(&Format) -> Result<(), ConfigError>,
     pub(super) reply: fn(O, &Format, Protocol) -> Replied,
 }
 
 impl<I: Input, O: Output> Codec<I, O> {
     pub(super) fn new() -> Self {
-        Self { decode: RawInput::decode, reply: O::into_reply }
+        Self { decode: RawInput::decode, rehearse: Format::rehearse::<I>, reply: O::into_reply }
     }
 }
 

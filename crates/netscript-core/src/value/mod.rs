@@ -3,11 +3,13 @@
 mod big_int;
 mod date;
 mod date_conversions;
+mod decimal;
 mod file;
 mod patch;
 
 pub use big_int::BigInt;
 pub use date::{Date, DateError};
+pub(crate) use decimal::Decimal;
 pub use file::File;
 pub use patch::Patch;
 

@@ -8,6 +8,8 @@ use super::disposition;
 use super::multipart::{self, Part};
 use crate::{Error, File};
 
+const URL_ENCODED: &str = "application/x-www-form-urlencoded";
+
 pub(super) enum Body<'a> {
     /// Empty if there is no data.
     Json(&'a str),
@@ -18,6 +20,14 @@ pub(super) enum Body<'a> {
 }
 
 impl<'a> Body<'a> {
+    /// Zero bytes, on which clients put all sorts of content types. Only a form has them as data.
+    pub(super) fn empty(headers: &HeaderMap) -> Self {
+        match essence(headers).is_some_and(|it| it.eq_ignore_ascii_case(URL_ENCODED)) {
+            true => Self::UrlEncoded(""),
+            false => Self::Json(""),
+        }
+    }
+
     pub(super) fn classify(headers: &HeaderMap, bytes: &'a Bytes) -> Result<Self, Error> {
         if headers
             .get(CONTENT_ENCODING)
@@ -36,11 +46,11 @@ impl<'a> Body<'a> {
         if let Some(header) = headers.get(CONTENT_DISPOSITION) {
             return file(disposition::file_name(header));
         }
-        let essence = content_type.and_then(|value| value.split(';').next()).map(str::trim);
+        let essence = essence(headers);
         let is = |name: &str| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
         if essence.is_none() || is("application/json") {
             utf8(bytes).map(Self::Json)
-        } else if is("application/x-www-form-urlencoded") {
+        } else if is(URL_ENCODED) {
             utf8(bytes).map(Self::UrlEncoded)
         } else if is("multipart/form-data") {
             multipart::read(content_type.unwrap_or_default(), bytes.clone()).map(Self::Multipart)
@@ -52,6 +62,12 @@ impl<'a> Body<'a> {
             file(disposition::UNNAMED.into())
         }
     }
+}
+
+/// The content type without its parameters.
+fn essence(headers: &HeaderMap) -> Option<&str> {
+    let content_type = headers.get(CONTENT_TYPE)?.to_str().ok().filter(|value| !value.is_empty());
+    content_type?.split(';').next().map(str::trim)
 }
 
 /// Text without the byte order mark that some editors save.

@@ -2,9 +2,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde::de::DeserializeOwned;
+
+use super::audit::Audit;
+use super::decode;
 use crate::contract::RoutePath;
 use crate::schema::{Published, ShapeId, Shapes};
-use crate::{ConfigError, Contract, ProcedureInfo};
+use crate::{ConfigError, Contract, Error, ProcedureInfo};
 
 /// A checked procedure, with what it takes to read its input and write its output.
 pub struct Format {
@@ -12,6 +16,7 @@ pub struct Format {
     pub(crate) route: RoutePath,
     pub(crate) shapes: Arc<Shapes>,
     pub(crate) input: Option<ShapeId>,
+    audit: Option<Arc<Audit>>,
     recent_output_size: AtomicUsize,
 }
 
@@ -22,14 +27,44 @@ impl Format {
         let schemas = published.read()?;
         let (shapes, inputs) = Shapes::compile(&schemas)?;
         let shapes = Arc::new(shapes);
-        let formats = schemas.procedures.iter().zip(inputs).map(|(described, input)| Self {
-            procedure: Arc::new(described.info.clone()),
-            route: described.route.clone(),
-            shapes: Arc::clone(&shapes),
-            input,
-            recent_output_size: AtomicUsize::new(0),
+        let mut audits = Vec::new();
+        if cfg!(debug_assertions) {
+            let (shapes, sent) = Shapes::compile_sent(&schemas)?;
+            let shapes = Arc::new(shapes);
+            audits.extend(sent.into_iter().map(|sent| (Arc::clone(&shapes), sent)));
+        }
+        let mut audits = audits.into_iter();
+        let formats = schemas.procedures.iter().zip(inputs).map(|(described, input)| {
+            let procedure = Arc::new(described.info.clone());
+            let audit = |(shapes, sent)| Audit { procedure: Arc::clone(&procedure), shapes, sent };
+            Self {
+                audit: audits.next().map(audit).map(Arc::new),
+                procedure,
+                route: described.route.clone(),
+                shapes: Arc::clone(&shapes),
+                input,
+                recent_output_size: AtomicUsize::new(0),
+            }
         });
         Ok(formats.collect())
+    }
+
+    /// Fails if serde could never read a part of the input.
+    pub(crate) fn rehearse<I: DeserializeOwned>(&self) -> Result<(), ConfigError> {
+        let outcome = self.input.map(|input| decode::rehearse::<I>(&self.shapes, input));
+        outcome.unwrap_or(Ok(())).map_err(|problem| self.procedure.mistake(problem))
+    }
+
+    /// The constant lets a release build drop the code of the checks too.
+    #[inline]
+    pub(super) fn audit(&self) -> Option<&Arc<Audit>> {
+        self.audit.as_ref().filter(|_| cfg!(debug_assertions))
+    }
+
+    /// The error as it may be sent.
+    pub(crate) fn checked(&self, error: Error) -> Error {
+        let error = error.checked_against(&self.procedure.errors);
+        self.audit().into_iter().fold(error, |error, audit| audit.error(error))
     }
 
     /// Outputs of one procedure tend to be alike, so the last size spares most buffer growth.

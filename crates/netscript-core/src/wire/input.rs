@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::body::Body;
 use super::decode::{self, Target};
+use super::multipart::{Content, Part};
 use super::{Format, Protocol, rest, rpc, url};
 use crate::Error;
-use crate::json::Node;
+use crate::json::{Node, mend_surrogates};
 
 /// Reads JSON text, given the path parameters and the entries of an envelope's `meta`.
 type Direct<'a, T> = &'a dyn Fn(&str, &[(&str, Node<'_>)], &[Node<'_>]) -> Option<T>;
@@ -76,8 +77,9 @@ impl RawInput {
         let is_empty = self.body.as_ref().is_some_and(Bytes::is_empty);
         let data;
         let body = match (&self.body, self.protocol) {
-            // Clients put all sorts of content types on an empty body.
-            (Some(_), _) if is_empty && !self.may_be_empty(format) => Body::Json(""),
+            (Some(_), Protocol::Rpc) if is_empty => Body::Json(""),
+            // Elsewhere zero bytes can be the input: an empty string or an empty file.
+            (Some(_), _) if is_empty && rest::wants_object(format) => Body::empty(headers),
             (Some(bytes), _) => Body::classify(headers, bytes)?,
             (None, Protocol::Rest) if query.is_empty() => Body::Json("{}"),
             (None, Protocol::Rest) => Body::UrlEncoded(query),
@@ -94,20 +96,32 @@ impl RawInput {
             let value = match self.protocol {
                 Protocol::Rpc => rpc::split(json).and_then(|(json, tags)| direct(json, &[], &tags)),
                 Protocol::Rest if format.procedure.detailed_input => None,
+                Protocol::Rest if !rest::query_beside_body(format, self).is_empty() => None,
                 Protocol::Rest => direct(json, &params, &[]),
             };
             if let Some(value) = value {
                 return Ok(value);
             }
         }
+        let mended;
+        let body = match body {
+            Body::Json(json) => {
+                mended = mend_surrogates(json);
+                Body::Json(&mended)
+            }
+            Body::Multipart(mut parts) if self.protocol == Protocol::Rpc => {
+                for Part { content, .. } in &mut parts {
+                    if let Content::Text(json) = content {
+                        *json = mend_surrogates(json).into_owned();
+                    }
+                }
+                Body::Multipart(parts)
+            }
+            other => other,
+        };
         from_tree(&match self.protocol {
             Protocol::Rpc => rpc::input(&body)?,
             Protocol::Rest => rest::input(format, self, headers, params, &body)?,
         })
-    }
-
-    /// Whether zero bytes could be the input: an empty string or an empty file.
-    fn may_be_empty(&self, format: &Format) -> bool {
-        self.protocol == Protocol::Rest && !rest::wants_object(format)
     }
 }

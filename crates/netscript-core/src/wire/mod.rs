@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows how a transport frames them.
 
+mod audit;
 mod body;
 pub(crate) mod decode;
 mod disposition;

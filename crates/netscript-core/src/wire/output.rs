@@ -10,6 +10,7 @@ use futures_util::{StreamExt, future};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 
+use super::audit::Audit;
 use super::{Format, Protocol, rest, rpc};
 use crate::contract::Step;
 use crate::json::encode::{Encode, EncodeError, Encoded, Encoder, encode};
@@ -55,7 +56,8 @@ impl Protocol {
         let encoded = output.map(|output| {
             let encoded = self.encode(format.expected_output_size(), |e| output.encode(e))?;
             format.note_output_size(encoded.json.len());
-            Ok::<_, EncodeError>(encoded)
+            format.audit().map_or(Ok(()), |audit| audit.output(self, &encoded))?;
+            Ok::<_, Error>(encoded)
         });
         Ok(match self {
             Self::Rpc => rpc::reply(encoded.transpose()?),
@@ -73,11 +75,15 @@ impl Protocol {
         Done: Encode + Send + 'static,
         E: 'static,
     {
+        let audit = format.audit().cloned();
         let items = events.steps.filter_map(move |step| {
+            let audit = audit.as_deref().filter(|_| cfg!(debug_assertions));
             future::ready(match step {
-                Step::Event(event) => Some(self.event(&event)),
-                Step::End(Ok(done)) => self.done(&done),
-                Step::End(Err(error)) => Some(Err(error.cast())),
+                Step::Event(event) => Some(self.event(&event, audit)),
+                Step::End(Ok(done)) => self.done(&done, audit).transpose(),
+                Step::End(Err(error)) => {
+                    Some(Err(audit.into_iter().fold(error.cast(), |error, it| it.error(error))))
+                }
             })
         });
         let procedure = Arc::clone(&format.procedure);
@@ -92,21 +98,31 @@ impl Protocol {
         reply
     }
 
-    fn event<T: Encode>(self, event: &Event<T>) -> Result<StreamItem, Error> {
+    fn event<T: Encode>(
+        self,
+        event: &Event<T>,
+        audit: Option<&Audit>,
+    ) -> Result<StreamItem, Error> {
         if event.id().is_some_and(|id| id.contains(['\r', '\n', '\0'])) {
             return Err(Error::internal("an event id has a line break or a NUL"));
         }
-        Ok(StreamItem::Event(event.carrying(self.line(event.data())?)))
+        let line = self.line(event.data())?;
+        audit.map_or(Ok(()), |audit| audit.output(self, &line))?;
+        Ok(StreamItem::Event(event.carrying(line.json)))
     }
 
     /// `None` if there is no final value: `()`, or an `Option` that is `None`.
-    fn done(self, value: &dyn Encode) -> Option<Result<StreamItem, Error>> {
-        let is_null = encode(0, |e| value.encode(e)).is_ok_and(|bare| bare.json == b"null");
-        (!is_null).then(|| self.line(value).map(StreamItem::Done))
+    fn done(self, value: &dyn Encode, audit: Option<&Audit>) -> Result<Option<StreamItem>, Error> {
+        if encode(0, |e| value.encode(e)).is_ok_and(|bare| bare.json == b"null") {
+            return Ok(None);
+        }
+        let line = self.line(value)?;
+        audit.map_or(Ok(()), |audit| audit.done(self, &line))?;
+        Ok(Some(StreamItem::Done(line.json)))
     }
 
-    fn line(self, value: &dyn Encode) -> Result<Vec<u8>, Error> {
-        Ok(self.encode(128, |encoder| value.encode(encoder))?.json)
+    fn line(self, value: &dyn Encode) -> Result<Encoded, EncodeError> {
+        self.encode(128, |encoder| value.encode(encoder))
     }
 
     /// One value, in an envelope if the protocol has one.

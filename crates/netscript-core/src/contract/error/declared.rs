@@ -113,7 +113,7 @@ impl ErrorDeclaration {
         codes::error_status(self.status).is_some()
     }
 
-    pub(super) fn describes<E>(&self, error: &Error<E>) -> bool {
+    pub(crate) fn describes<E>(&self, error: &Error<E>) -> bool {
         self.code == error.code()
             && error.status() == self.status
             && self.data.is_some() == error.failure.data.is_some()

@@ -20,7 +20,7 @@ pub use config::ConfigError;
 pub use declared::{ErrorDeclaration, ErrorSet, ProcedureError, Undeclared};
 pub use issue::Issue;
 
-use crate::json::encode::{Encode, EncodeError, Encoder, encode};
+use crate::json::encode::{Encode, EncodeError, Encoded, Encoder, encode};
 
 /// Any error, boxed.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -160,8 +160,12 @@ impl<E> Error<E> {
 
     /// The data, as a REST client would see it.
     pub fn data(&self) -> Option<Value> {
+        serde_json::from_slice(&self.encoded_data()?.json).ok()
+    }
+
+    pub(crate) fn encoded_data(&self) -> Option<Encoded> {
         let data = self.failure.data.as_deref()?;
-        serde_json::from_slice(&encode(0, |encoder| data.encode(encoder)).ok()?.json).ok()
+        encode(0, |encoder| data.encode(encoder)).ok()
     }
 
     /// The cause that is hidden from the client.

@@ -1,22 +1,33 @@
 //! From the model to shapes: one for each type of each variant, and a union where there are several.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 
 use super::kinds::types_of;
 use super::{Kind, Rule, Shape, ShapeId, Shapes, Union};
 use crate::ConfigError;
-use crate::schema::{JsonType, Schema, Schemas, Variant};
+use crate::schema::{Described, JsonType, Schema, Schemas, Variant};
 
 pub(super) struct Compiler<'s> {
     pub(super) schemas: &'s Schemas<'s>,
     /// By their JSON text: many fields share a pattern.
     pub(super) rules: HashMap<String, Rule>,
+    /// Whether a rule that cannot be compiled is left out, as it may be of what is sent.
+    pub(super) is_lenient: bool,
     shapes: Vec<Shape>,
     /// A shape is entered in one of these before it is built, which ends a recursive type.
     unions: HashMap<Vec<&'s Schema<'s>>, ShapeId>,
     forms: HashMap<(Variant<'s>, Option<JsonType>), ShapeId>,
+}
+
+/// The shapes of what one procedure sends.
+pub(crate) struct Sent {
+    /// The output, or the data of each event of a stream.
+    pub(crate) output: Option<ShapeId>,
+    pub(crate) done: Option<ShapeId>,
+    pub(crate) error_data: Vec<Option<ShapeId>>,
 }
 
 impl Shapes {
@@ -24,9 +35,35 @@ impl Shapes {
     pub(crate) fn compile(
         schemas: &Schemas<'_>,
     ) -> Result<(Self, Vec<Option<ShapeId>>), ConfigError> {
+        let mut compiler = Compiler::new(schemas, false)?;
+        let inputs = schemas.procedures.iter().map(|it| compiler.root(it, &it.input));
+        let inputs = inputs.collect::<Result<_, _>>()?;
+        Ok((compiler.finish(), inputs))
+    }
+
+    /// Gives the shapes, and the ids of what each procedure sends.
+    pub(crate) fn compile_sent(schemas: &Schemas<'_>) -> Result<(Self, Vec<Sent>), ConfigError> {
+        let mut compiler = Compiler::new(schemas, true)?;
+        let sent = schemas.procedures.iter().map(|procedure| {
+            // A contract that a release build takes must not fail in a debug build.
+            let mut root = |schema| compiler.root(procedure, schema).ok().flatten();
+            Sent {
+                output: root(&procedure.output),
+                done: root(&procedure.done),
+                error_data: procedure.error_data.iter().map(root).collect(),
+            }
+        });
+        let sent = sent.collect();
+        Ok((compiler.finish(), sent))
+    }
+}
+
+impl<'s> Compiler<'s> {
+    fn new(schemas: &'s Schemas<'s>, is_lenient: bool) -> Result<Self, ConfigError> {
         let mut compiler = Compiler {
             schemas,
             rules: HashMap::new(),
+            is_lenient,
             shapes: Vec::new(),
             unions: HashMap::new(),
             forms: HashMap::new(),
@@ -37,18 +74,24 @@ impl Shapes {
         {
             compiler.form((Variant(Vec::new()), json_type)).map_err(ConfigError::new)?;
         }
-        let inputs = schemas.procedures.iter().map(|procedure| {
-            let input = procedure.input.as_ref().map(|input| compiler.all_of(vec![input]));
-            input.transpose().map_err(|problem| procedure.info.mistake(problem))
-        });
-        let inputs = inputs.collect::<Result<_, _>>()?;
-        let mut shapes = Self(compiler.shapes);
-        shapes.simplify_unions();
-        Ok((shapes, inputs))
+        Ok(compiler)
     }
-}
 
-impl<'s> Compiler<'s> {
+    fn root(
+        &mut self,
+        procedure: &Described<'_>,
+        schema: &'s Option<Schema<'s>>,
+    ) -> Result<Option<ShapeId>, ConfigError> {
+        let shape = schema.as_ref().map(|schema| self.all_of(vec![schema]));
+        shape.transpose().map_err(|problem| procedure.info.mistake(problem))
+    }
+
+    fn finish(self) -> Shapes {
+        let mut shapes = Shapes { all: self.shapes, holders_of_128_bits: OnceLock::new() };
+        shapes.simplify_unions();
+        shapes
+    }
+
     /// The shape of a value that fits all of `schemas`.
     pub(super) fn all_of(&mut self, mut schemas: Vec<&'s Schema<'s>>) -> Result<ShapeId, String> {
         let model = &self.schemas.model;

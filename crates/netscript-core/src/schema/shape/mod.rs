@@ -1,20 +1,30 @@
-//! Input schemas in the form that the decoders read.
+//! Schemas in the form that the decoders read.
 
 mod compile;
+mod inspect;
 mod kinds;
 mod rules;
 mod spelling;
 mod unions;
 
+use std::collections::HashSet;
 use std::ops::{Bound, Index, RangeInclusive};
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
+pub(crate) use compile::Sent;
 pub(crate) use rules::Rule;
 pub(crate) use spelling::Spelling;
 
-/// All the input shapes of a contract. They refer to each other by id, so they can be recursive.
-pub(crate) struct Shapes(Vec<Shape>);
+use super::model;
+use crate::value::Decimal;
+
+/// The shapes of one direction. They refer to each other by id, so they can be recursive.
+pub(crate) struct Shapes {
+    all: Vec<Shape>,
+    holders_of_128_bits: OnceLock<HashSet<ShapeId>>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeId(usize);
@@ -31,7 +41,7 @@ impl Index<ShapeId> for Shapes {
 
     #[inline]
     fn index(&self, id: ShapeId) -> &Shape {
-        &self.0[id.0]
+        &self.all[id.0]
     }
 }
 
@@ -50,7 +60,9 @@ pub(crate) enum Kind {
     Number(Number),
     Text(Text),
     Date,
-    BigInt,
+    BigInt(Limits),
+    /// A string or a number with a pattern, which is how schemars describes decimal types.
+    Decimal(Limits),
     File(File),
     List(List),
     Object(Object),
@@ -60,16 +72,22 @@ pub(crate) enum Kind {
     Union(Union),
 }
 
+/// The bounds of a number that travels as text, each with its exact value.
+pub(crate) type Limits = Vec<(model::Bound, Decimal)>;
+
 pub(crate) struct Integer {
     pub(crate) allowed: RangeInclusive<i128>,
     /// What the Rust type can hold.
     pub(crate) capacity: RangeInclusive<i128>,
     /// Whether the type has 64 bits or more, and so takes a BigInt.
     pub(crate) is_wide: bool,
+    pub(crate) has_128_bits: bool,
 }
 
 pub(crate) struct Number {
     pub(crate) allowed: (Bound<f64>, Bound<f64>),
+    /// Otherwise the type may tell an integer from a float, as `serde_json::Number` does.
+    pub(crate) is_float: bool,
 }
 
 pub(crate) struct Text {
@@ -98,10 +116,15 @@ pub(crate) struct List {
 pub(crate) struct Object {
     /// Requests cannot add keys to this map, so its hash need not resist them.
     pub(crate) fields: IndexMap<String, Field, foldhash::fast::RandomState>,
+    /// Other names of fields, with the position of each field.
+    pub(crate) aliases: Vec<(String, usize)>,
     pub(crate) required_count: usize,
     /// Shapes for the keys that match a pattern, which is how integer keys are stated.
     pub(crate) patterns: Vec<(Rule, ShapeId)>,
     pub(crate) other_keys: OtherKeys,
+    pub(crate) has_integer_keys: bool,
+    /// Whether a field is optional with no `null` and no default, as in a flattened `Option`.
+    pub(crate) may_flatten_option: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -153,6 +176,25 @@ impl List {
 }
 
 impl Object {
+    /// The field that `key` names, with its position and its published name.
+    pub(crate) fn field(&self, key: &str) -> Option<(usize, &String, &Field)> {
+        self.fields.get_full(key).or_else(|| {
+            let &(_, at) = self.aliases.iter().find(|(alias, _)| alias == key)?;
+            self.fields.get_index(at).map(|(name, field)| (at, name, field))
+        })
+    }
+
+    /// Each name and alias of a field, with the field's shape.
+    pub(crate) fn names(&self) -> impl Iterator<Item = (&str, ShapeId)> {
+        let aliases = self.aliases.iter().map(|(alias, at)| (alias, &self.fields[*at]));
+        self.fields.iter().chain(aliases).map(|(name, field)| (name.as_str(), field.shape))
+    }
+
+    /// Whether it keeps keys that it does not name.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.patterns.is_empty() || matches!(self.other_keys, OtherKeys::Kept(_))
+    }
+
     /// What becomes of a key that is none of the fields.
     pub(crate) fn other(&self, key: &str) -> OtherKeys {
         let matching = self.patterns.iter().find(|(pattern, _)| pattern.allows(&key.into()));

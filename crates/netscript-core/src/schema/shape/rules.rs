@@ -1,13 +1,17 @@
 //! The less common keywords, which the `jsonschema` crate checks.
 
+use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Map, Value, json};
 
 use super::Kind;
 use super::compile::Compiler;
+use crate::Issue;
 use crate::schema::Variant;
+use crate::value::DIGITS;
 
 /// Keywords that are checked together, for a value of any type.
 const GENERAL: &[&[&str]] = &[&["not"], &["if", "then", "else"]];
@@ -16,6 +20,7 @@ const GENERAL: &[&[&str]] = &[&["not"], &["if", "then", "else"]];
 #[derive(Clone)]
 pub(crate) struct Rule {
     validator: Arc<Validator>,
+    stated: Arc<Value>,
     /// Whether the Rust type itself refuses what this refuses, as a `Uuid` does a wrong `format`.
     pub(crate) is_of_the_type: bool,
 }
@@ -25,11 +30,56 @@ impl Rule {
         self.validator.is_valid(value)
     }
 
-    /// What is wrong with `value`, without quoting it.
-    pub(crate) fn objection(&self, value: &Value) -> Option<String> {
-        let error = self.validator.validate(value).err()?;
-        Some(error.masked_with("the value").to_string())
+    /// The first of its keywords.
+    pub(crate) fn keyword(&self) -> &str {
+        self.stated.as_object().and_then(|it| it.keys().next()).map_or("", String::as_str)
     }
+
+    pub(crate) fn format(&self) -> Option<&str> {
+        self.stated["format"].as_str()
+    }
+
+    /// What is wrong with `value`, without quoting it.
+    pub(crate) fn objection(&self, value: &Value) -> Option<Issue> {
+        use ValidationErrorKind as Broken;
+        let error = self.validator.validate(value).err()?;
+        let entries = |count: &u64| if *count == 1 { "entry" } else { "entries" };
+        Some(Issue::new(match error.kind() {
+            Broken::Required { property } if self.keyword() == "dependentRequired" => {
+                return Some(Issue::new("is required").at(property.as_str()?.to_owned()));
+            }
+            Broken::Pattern { pattern } if pattern == r"\S" => "must not be blank".to_owned(),
+            Broken::Pattern { pattern } => format!("must match the pattern {pattern}"),
+            Broken::Format { format } => format!("must be {}", in_words(format)),
+            Broken::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
+            Broken::MinProperties { limit } => {
+                format!("must have at least {limit} {}", entries(limit))
+            }
+            Broken::MaxProperties { limit } => {
+                format!("must have at most {limit} {}", entries(limit))
+            }
+            Broken::UniqueItems => "must not have an item twice".to_owned(),
+            _ => error.masked_with("the value").to_string(),
+        }))
+    }
+}
+
+fn in_words(format: &str) -> String {
+    let words = match format {
+        "email" => "an email address",
+        "uri" => "a URL",
+        "uuid" => "a UUID",
+        "ip" => "an IP address",
+        "ipv4" => "an IPv4 address",
+        "ipv6" => "an IPv6 address",
+        "hostname" => "a host name",
+        "date" => "a day such as 2030-01-31",
+        "time" => "a time such as 12:00:00Z",
+        "date-time" => "a date such as 2030-01-31T12:00:00Z",
+        "duration" => "a duration such as P1DT12H",
+        other => return format!("in the format {other}"),
+    };
+    words.to_owned()
 }
 
 impl Compiler<'_> {
@@ -41,7 +91,9 @@ impl Compiler<'_> {
     ) -> Result<Vec<Rule>, String> {
         let parts = variant.0.iter().map(|part| part.json);
         let particular: &[&[&str]] = match kind {
-            Kind::Any => return parts.map(|part| self.rule(part.clone())).collect(),
+            Kind::Any => return self.rules_of(parts.cloned().collect()),
+            Kind::Date | Kind::BigInt(_) => &[&["pattern"], &["minLength", "maxLength"]],
+            Kind::Decimal(_) => &[&["pattern"], &["minLength", "maxLength"], &["multipleOf"]],
             Kind::Text(_) => &[&["pattern"], &["format"]],
             Kind::Bool => &[&["enum", "const"]],
             Kind::Integer(_) | Kind::Number(_) => &[&["enum", "const"], &["multipleOf"]],
@@ -62,12 +114,18 @@ impl Compiler<'_> {
                 let stated =
                     keywords.iter().filter_map(|&k| Some((k.into(), part.get(k)?.clone())));
                 let stated: Map<_, _> = stated.collect();
-                if !stated.is_empty() {
-                    rules.push(self.rule(stated.into())?);
-                }
+                let is_implied = matches!(kind, Kind::BigInt(_))
+                    && stated.get("pattern").is_some_and(|it| it == DIGITS);
+                rules.extend((!stated.is_empty() && !is_implied).then(|| stated.into()));
             }
         }
-        Ok(rules)
+        self.rules_of(rules)
+    }
+
+    fn rules_of(&mut self, schemas: Vec<Value>) -> Result<Vec<Rule>, String> {
+        let is_lenient = self.is_lenient;
+        let rules = schemas.into_iter().map(|schema| self.rule(schema));
+        rules.filter(|rule| rule.is_ok() || !is_lenient).collect()
     }
 
     pub(super) fn key_pattern(&mut self, pattern: &str) -> Result<Rule, String> {
@@ -80,7 +138,9 @@ impl Compiler<'_> {
             return Ok(rule.clone());
         }
         let is_of_the_type = schema.get("format").is_some_and(|format| format != "email")
-            || ["enum", "const"].iter().any(|keyword| schema.get(keyword).is_some());
+            || ["enum", "const"].iter().any(|keyword| schema.get(keyword).is_some())
+            || schema["not"].get("enum").is_some();
+        let stated = Arc::new(schema.clone());
         if text.contains("\"$ref\"") {
             schema["components"] = json!({ "schemas": self.schemas.definitions });
         }
@@ -88,11 +148,12 @@ impl Compiler<'_> {
             .with_draft(Draft::Draft202012)
             .should_validate_formats(true)
             .with_format("uri", is_url)
+            .with_format("ip", |text: &str| text.parse::<IpAddr>().is_ok())
             // This engine takes linear time, at the price of look-around and back-references.
             .with_pattern_options(PatternOptions::regex())
             .build(&schema)
             .map_err(|error| format!("{text} cannot be enforced: {error}"))?;
-        let rule = Rule { validator: Arc::new(validator), is_of_the_type };
+        let rule = Rule { validator: Arc::new(validator), stated, is_of_the_type };
         self.rules.insert(text, rule.clone());
         Ok(rule)
     }

@@ -8,11 +8,11 @@ impl Shapes {
     pub(super) fn simplify_unions(&mut self) {
         // Choices first: a tag can be one.
         for simplify in [Self::as_choices, Self::as_tagged] {
-            for at in 0..self.0.len() {
-                if let Kind::Union(union) = &self.0[at].kind
+            for at in 0..self.all.len() {
+                if let Kind::Union(union) = &self.all[at].kind
                     && let Some(kind) = simplify(self, union)
                 {
-                    self.0[at].kind = kind;
+                    self.all[at].kind = kind;
                 }
             }
         }

@@ -1,7 +1,8 @@
 //! What the two deserializers share: integers, enums and map keys.
 
-use std::fmt;
+use std::fmt::{self, Display};
 use std::marker::PhantomData;
+use std::str::FromStr;
 
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, Deserializer, MapAccess, Visitor};
@@ -40,19 +41,35 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for AsEnum<V> {
 }
 
 /// An object's key, which is text but can stand for a number or a boolean.
-pub(super) struct Key<'a, E>(&'a str, PhantomData<E>);
+pub(super) struct Key<'a, E> {
+    text: &'a str,
+    is_integer: bool,
+    error: PhantomData<E>,
+}
 
-impl<'a, E> Key<'a, E> {
+impl<'a, E: de::Error> Key<'a, E> {
     #[inline]
-    pub(super) const fn new(key: &'a str) -> Self {
-        Self(key, PhantomData)
+    pub(super) const fn new(text: &'a str) -> Self {
+        Self { text, is_integer: false, error: PhantomData }
+    }
+
+    /// Whether it is an integer to a type that does not say what it wants.
+    pub(super) const fn integer(self, is_integer: bool) -> Self {
+        Self { is_integer, ..self }
+    }
+
+    /// `01` is refused: it would be the same key as `1`, and one of their values would be lost.
+    fn parse<T: FromStr<Err: Display> + Display>(&self) -> Result<T, String> {
+        let value: T = self.text.parse().map_err(|error| format!("bad key: {error}"))?;
+        let is_plain = value.to_string() == self.text;
+        is_plain.then_some(value).ok_or_else(|| "bad key: it has a needless sign or zero".into())
     }
 }
 
 macro_rules! parse_keys {
     ($($method:ident => $visit:ident),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
-            visitor.$visit(self.0.parse().map_err(|error| E::custom(format!("bad key: {error}")))?)
+            visitor.$visit(self.parse().map_err(E::custom)?)
         }
     )*};
 }
@@ -62,7 +79,18 @@ impl<'de, E: de::Error> Deserializer<'de> for Key<'_, E> {
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
-        visitor.visit_str(self.0)
+        match self.is_integer.then(|| self.parse()) {
+            Some(Ok(value)) => visit_integer(value, visitor),
+            _ => visitor.visit_str(self.text),
+        }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
+        visitor.visit_str(self.text)
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
+        visitor.visit_str(self.text)
     }
 
     parse_keys! {
@@ -91,7 +119,7 @@ impl<'de, E: de::Error> Deserializer<'de> for Key<'_, E> {
     }
 
     forward_to_deserialize_any! {
-        f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map
+        f32 f64 char bytes byte_buf option unit unit_struct seq tuple tuple_struct map
         struct identifier ignored_any
     }
 }

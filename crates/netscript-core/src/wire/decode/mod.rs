@@ -9,12 +9,18 @@ mod check;
 mod clean;
 mod direct;
 mod number;
+mod probe;
+mod refusal;
+mod rehearsal;
+mod tally;
 mod unchecked;
 
 use serde::de::DeserializeOwned;
 
+pub(crate) use check::check_output;
 pub(crate) use direct::direct;
 pub(crate) use number::is_digits;
+pub(crate) use rehearsal::rehearse;
 pub(crate) use unchecked::unchecked;
 
 use crate::Error;
@@ -36,6 +42,10 @@ pub(crate) fn checked<T: DeserializeOwned>(
     input: &Node<'_>,
     size: usize,
 ) -> Result<T, Error> {
-    let clean = check::check(target, input, size).map_err(Error::invalid)?;
-    T::deserialize(clean).map_err(|refusal| Error::invalid([refusal.0]))
+    let (clean, is_in_doubt) = check::check(target, input, size).map_err(Error::invalid)?;
+    let built = match is_in_doubt {
+        true => probe::build(clean),
+        false => T::deserialize(clean).map_err(|refusal| refusal.0),
+    };
+    built.map_err(|issue| Error::invalid([issue]))
 }

@@ -18,6 +18,12 @@ pub(super) fn big_int(text: &str) -> Option<i128> {
     text.parse().ok().filter(|_| is_digits(text))
 }
 
+/// The value of digits that an `i64` or a `u64` holds. `-0` is a float.
+pub(super) fn in_64_bits(text: &str) -> Option<i128> {
+    let range = i128::from(i64::MIN)..=u64::MAX.into();
+    big_int(text).filter(|value| range.contains(value) && text != "-0")
+}
+
 /// The exact value of `3`, `3.0` or `1e3`.
 pub(super) fn integer(text: &str) -> Result<i128, NotInteger> {
     if let Some(value) = big_int(text) {

@@ -3,8 +3,9 @@
 
 use serde::de::{DeserializeOwned, Error as _};
 
-use super::clean::{Clean, Refusal};
-use super::number;
+use super::clean::{Clean, Entry};
+use super::number::{self, in_64_bits};
+use super::refusal::Refusal;
 use crate::json::Node;
 use crate::value::MAX_SAFE_INTEGER;
 use crate::{Issue, PathSegment};
@@ -24,7 +25,7 @@ fn clean<'a>(node: &'a Node<'a>) -> Result<Clean<'a>, Refusal> {
         // Only in this range does a plain `i64` or `u64` travel as a BigInt.
         Node::BigInt(text) => in_64_bits(text)
             .filter(|value| value.abs() > MAX_SAFE_INTEGER.into())
-            .map_or(Clean::Digits(text), Clean::Integer),
+            .map_or(Clean::Digits((&**text).into()), Clean::Integer),
         Node::Text(text) | Node::Field(text) | Node::Date(text) => Clean::Text((&**text).into()),
         Node::File(file) => Clean::File(file),
         Node::Invalid(issue) => return Err(refusal(issue)),
@@ -37,16 +38,11 @@ fn clean<'a>(node: &'a Node<'a>) -> Result<Clean<'a>, Refusal> {
         Node::Object(entries) => {
             let entries = entries.iter().map(|(key, value)| {
                 let value = clean(value).map_err(|e| e.under(PathSegment::clipped(key)))?;
-                Ok((key.into(), value))
+                Ok(Entry::new(key.into(), value))
             });
             Clean::Object(entries.collect::<Result<_, _>>()?)
         }
     })
-}
-
-fn in_64_bits(text: &str) -> Option<i128> {
-    let range = i128::from(i64::MIN)..=u64::MAX.into();
-    number::big_int(text).filter(|value| range.contains(value) && text != "-0")
 }
 
 fn refusal(message: &str) -> Refusal {

@@ -49,8 +49,9 @@ impl<'a> Form<'a> {
         Ok(())
     }
 
-    pub(super) fn into_node(self) -> Node<'a> {
-        self.root.into()
+    pub(super) fn into_object(mut self) -> Object<'a> {
+        self.root.is_form = true;
+        self.root
     }
 }
 
@@ -59,14 +60,15 @@ fn child<'n, 'a>(parent: &'n mut Node<'a>, step: String) -> Option<&'n mut Node<
     let index = step.parse().ok().filter(|&at: &usize| at <= MAX_INDEX && at.to_string() == step);
     let is_key = index.is_none() && !step.is_empty();
     *parent = match take(parent) {
-        Node::Undefined if is_key => Object::default().into(),
+        Node::Undefined if is_key => Object::form().into(),
         Node::Undefined => Node::Indexed(BTreeMap::new()),
         first @ (Node::Field(_) | Node::File(_)) if step.is_empty() => {
             Node::Indexed([(0, first)].into())
         }
         Node::Indexed(items) if is_key => {
-            let entries = items.into_iter().map(|(at, item)| (at.to_string().into(), item));
-            entries.collect()
+            let mut entries = Object::form();
+            entries.extend(items.into_iter().map(|(at, item)| (at.to_string().into(), item)));
+            entries.into()
         }
         other => other,
     };

@@ -1,11 +1,11 @@
 //! Gathers an input from the path, the query, the headers and the body.
 
-use http::HeaderMap;
+use http::{HeaderMap, Method};
 
 use super::brackets::Form;
 use crate::Error;
-use crate::json::Node;
-use crate::schema::shape::Kind;
+use crate::json::{Node, Object};
+use crate::schema::shape::{Kind, OtherKeys};
 use crate::wire::body::{Body, malformed_json};
 use crate::wire::multipart::Content;
 use crate::wire::{Format, RawInput, url};
@@ -23,6 +23,32 @@ pub(in crate::wire) fn wants_object(format: &Format) -> bool {
     !format.procedure.detailed_input && matches!(kind, Some(Kind::Object(_) | Kind::Tagged(_)))
 }
 
+/// The still encoded entries of the query that are input, in a request that can also have a body.
+pub(in crate::wire) fn query_beside_body<'a>(
+    format: &Format,
+    raw: &'a RawInput,
+) -> Vec<(&'a str, &'a str)> {
+    let (Some(query), Some(body), Some(shape)) = (raw.uri.query(), &raw.body, format.input) else {
+        return Vec::new();
+    };
+    let objects = format.shapes.objects(shape);
+    let takes_all = format.procedure.method == Method::DELETE
+        && body.is_empty()
+        && format.shapes.kinds(shape).iter().any(|kind| match kind {
+            Kind::Object(it) => it.is_open() || !matches!(it.other_keys, OtherKeys::Refused),
+            kind => matches!(kind, Kind::Any),
+        });
+    let names_a_field = |key: &str| {
+        let key = url::decode(key).unwrap_or_default();
+        let root = key.split('[').next().unwrap_or_default();
+        objects
+            .iter()
+            .flat_map(|object| object.names())
+            .any(|(name, _)| name == root || name == key)
+    };
+    url::pairs(query).filter(|(key, _)| takes_all || names_a_field(key)).collect()
+}
+
 /// For a `GET`, `body` is the query.
 pub(in crate::wire) fn input<'a>(
     format: &Format,
@@ -31,39 +57,66 @@ pub(in crate::wire) fn input<'a>(
     params: Params<'a>,
     body: &'a Body<'_>,
 ) -> Result<Node<'a>, Error> {
-    let has_params = !params.is_empty();
-    let params = params.into_iter().map(|(name, value)| (name.into(), value));
     if format.procedure.detailed_input {
-        let body = raw.body.as_ref().map(|_| data(format, body)).transpose()?;
-        let parts = [
-            ("params", params.collect()),
-            ("query", form(raw.uri.query().unwrap_or_default())?),
-            ("headers", header_values(headers)),
-            ("body", body.unwrap_or_default()),
-        ];
-        let is_wanted = |name: &str| match format.input.map(|shape| &format.shapes[shape].kind) {
-            Some(Kind::Object(wanted)) => wanted.fields.contains_key(name),
-            _ => true,
-        };
-        let wanted = parts.into_iter().filter(|(name, _)| is_wanted(name));
-        return Ok(wanted.map(|(name, part)| (name.into(), part)).collect());
+        return detailed(format, raw, headers, params, body);
     }
-    Ok(match data(format, body)? {
-        Node::Object(mut entries) => {
-            entries.extend(params);
-            Node::Object(entries)
+    let query = query_beside_body(format, raw);
+    let must_merge = !params.is_empty() || !query.is_empty();
+    let is_in_url = raw.body.is_none() || format.procedure.method == Method::DELETE;
+    let mut entries = match data(format, body)? {
+        Node::Object(entries) => entries,
+        Node::Undefined if must_merge || is_in_url && wants_object(format) => {
+            Box::new(if is_in_url { Object::form() } else { Object::default() })
         }
-        Node::Undefined if has_params => params.collect(),
-        _ if has_params => {
+        _ if must_merge => {
             return Err(Error::bad_request(
                 "The body must be an object, as application/json or as a form",
             ));
         }
         Node::File(_) | Node::Text(_) if wants_object(format) && !matches!(body, Body::Json(_)) => {
-            Node::Invalid("must be an object, sent as application/json or as a form")
+            return Ok(Node::Invalid("must be an object, sent as application/json or as a form"));
         }
-        other => other,
-    })
+        other => return Ok(other),
+    };
+    entries.is_form |= raw.body.is_none();
+    for (name, value) in form(query)? {
+        let place = entries.entry(name);
+        if matches!(place, Node::Undefined) {
+            *place = value;
+        } else if place.as_key().is_none() || place.as_key() != value.as_key() {
+            *place = Node::Invalid("is in both the query and the body");
+        }
+    }
+    entries.extend(params.into_iter().map(|(name, value)| (name.into(), value)));
+    Ok(Node::Object(entries))
+}
+
+fn detailed<'a>(
+    format: &Format,
+    raw: &'a RawInput,
+    headers: &'a HeaderMap,
+    params: Params<'a>,
+    body: &'a Body<'_>,
+) -> Result<Node<'a>, Error> {
+    let objects = format.input.map(|shape| format.shapes.objects(shape)).unwrap_or_default();
+    let field = |name: &str| objects.iter().find_map(|object| object.fields.get(name));
+    let mut body = raw.body.as_ref().map(|_| data(format, body)).transpose()?.unwrap_or_default();
+    // As for a compact input, no body will do for a struct whose fields are all optional.
+    if let (Node::Undefined, Some(field)) = (&body, field("body").filter(|it| it.required))
+        && matches!(&format.shapes[field.shape].kind, Kind::Object(it) if !it.fields.is_empty())
+    {
+        body = Object::default().into();
+    }
+    let of_headers = field("headers").map(|field| field.shape);
+    let parts = [
+        ("params", params.into_iter().map(|(name, value)| (name.into(), value)).collect()),
+        ("query", form(url::pairs(raw.uri.query().unwrap_or_default()))?.into()),
+        ("headers", super::headers::read(headers, &format.shapes, of_headers)),
+        ("body", body),
+    ];
+    let takes_all = objects.iter().all(|object| object.fields.is_empty());
+    let wanted = parts.into_iter().filter(|(name, _)| takes_all || field(name).is_some());
+    Ok(wanted.map(|(name, part)| (name.into(), part)).collect())
 }
 
 fn data<'a>(format: &Format, body: &'a Body<'_>) -> Result<Node<'a>, Error> {
@@ -78,17 +131,21 @@ fn data<'a>(format: &Format, body: &'a Body<'_>) -> Result<Node<'a>, Error> {
                 "The data is JSON, so send it with `Content-Type: application/json`",
             ))
         }
-        Body::UrlEncoded(text) => form(text),
+        Body::UrlEncoded(text) => Ok(form(url::pairs(text))?.into()),
         Body::Multipart(parts) => {
             let mut form = Form::default();
             for part in parts {
                 let value = match &part.content {
                     Content::Text(text) => Node::Field(text.into()),
+                    // What a browser sends for a file input that was left alone.
+                    Content::File(file) if file.name().is_empty() && file.bytes().is_empty() => {
+                        continue;
+                    }
                     Content::File(file) => Node::File(Box::new(file.clone())),
                 };
                 form.insert(part.name.as_str().into(), value)?;
             }
-            Ok(form.into_node())
+            Ok(form.into_object().into())
         }
     }
 }
@@ -97,20 +154,10 @@ fn is_json_container(text: &str) -> bool {
     text.trim_start().starts_with(['{', '[']) && Node::parse(text).is_ok()
 }
 
-fn form(text: &str) -> Result<Node<'_>, Error> {
+fn form<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Object<'a>, Error> {
     let mut form = Form::default();
-    for (key, value) in url::pairs(text) {
+    for (key, value) in pairs {
         form.insert(url::decode(key)?, Node::Field(url::decode(value)?))?;
     }
-    Ok(form.into_node())
-}
-
-fn header_values(headers: &HeaderMap) -> Node<'_> {
-    let entries = headers.keys().map(|name| {
-        let lines = headers.get_all(name).iter().map(|line| str::from_utf8(line.as_bytes()));
-        let value = lines.collect::<Result<Vec<_>, _>>().map(|lines| lines.join(", "));
-        let value = value.map_or(Node::Invalid("must be UTF-8"), |text| Node::Field(text.into()));
-        (name.as_str().into(), value)
-    });
-    entries.collect()
+    Ok(form.into_object())
 }

@@ -3,17 +3,11 @@
 use std::collections::BTreeMap;
 
 use netscript_service::prelude::*;
-use netscript_service::{Input, ServiceApp};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::support::{echo, post, public, send};
-
-const FORM: &[(&str, &str)] = &[("content-type", "application/x-www-form-urlencoded")];
-
-fn app<T: Input + Serialize>() -> ServiceApp {
-    public(echo::<T>()).build().unwrap()
-}
+use super::ways::{FORM, app};
+use crate::support::{post, public, send};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Named {

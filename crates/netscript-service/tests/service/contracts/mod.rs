@@ -1,6 +1,28 @@
 //! Contracts, values and validation.
 
+/// Runs the tests in it twice: `EitherSchema` is the prelude's `JsonSchema` derive, then schemars' own.
+macro_rules! with_both_derives {
+    ($($item:item)*) => {
+        mod by_the_prelude {
+            use netscript_service::prelude::JsonSchema as EitherSchema;
+            use super::*;
+            $($item)*
+        }
+        mod by_schemars {
+            use schemars::JsonSchema as EitherSchema;
+            use super::*;
+            $($item)*
+        }
+    };
+}
+
+mod attributes;
 mod calls;
+mod constraints;
 mod inputs;
 mod mistakes;
+mod outputs;
 mod schemas;
+mod sources;
+mod ways;
+mod zoo;

@@ -1,12 +1,13 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
+use std::mem::replace;
 
 use super::Checker;
 use crate::PathSegment;
 use crate::json::Node;
 use crate::json::encode::SERDE_JSON_TEXT;
-use crate::schema::shape::{Kind, List, Object, OtherKeys};
-use crate::wire::decode::clean::Clean;
+use crate::schema::shape::{Field, Kind, List, Object, OtherKeys};
+use crate::wire::decode::clean::{self, Clean, Role};
 
 type Entry<'a> = (Cow<'a, str>, &'a Node<'a>);
 
@@ -49,30 +50,61 @@ impl<'a> Checker<'a> {
         };
         let mut clean = Vec::with_capacity(entries.len());
         let mut is_present = vec![false; shape.fields.len()];
-        for (key, value) in entries {
-            let target = match shape.fields.get_full(&*key) {
-                _ if matches!(value, Node::Undefined) => continue,
-                Some((index, _, field)) => {
-                    is_present[index] = true;
-                    OtherKeys::Kept(field.shape)
-                }
-                None => shape.other(&key),
+        // A variant without content has no field for a key to be an alias of.
+        let is_bare = shape.fields.values().all(|field| self.shapes.is_tag(field.shape));
+        for (mut key, value) in entries {
+            let field = shape.field(&key);
+            let is_optional = |field: &Field| {
+                !field.required && !matches!(self.shapes[field.shape].kind, Kind::Nullable(_))
             };
+            let may_be_blank = field.map(|(_, _, it)| it).filter(|it| is_optional(it));
+            if matches!(value, Node::Undefined)
+                || may_be_blank.is_some_and(|field| self.is_blank(field.shape, value))
+            {
+                continue;
+            }
+            let target = field.map_or_else(|| shape.other(&key), |it| OtherKeys::Kept(it.2.shape));
+            let role = match (field, target) {
+                (Some((_, _, field)), _) if shape.may_flatten_option && !field.required => {
+                    Role::Optional(std::ptr::from_ref(shape).addr())
+                }
+                (Some(_), _) => Role::Plain,
+                (None, OtherKeys::Ignored) => Role::Unknown,
+                (None, _) if shape.has_integer_keys => Role::Integer,
+                (None, _) => {
+                    if is_bare {
+                        Role::Plain
+                    } else {
+                        Role::Extra
+                    }
+                }
+            };
+            let is_repeat = field.is_some_and(|(at, ..)| replace(&mut is_present[at], true));
             let segment = || PathSegment::clipped(&key);
             let value = match target {
-                OtherKeys::Ignored => continue,
-                OtherKeys::Refused => self.under(segment, |c| c.misfit(|| "is not a known key")),
+                _ if is_repeat => self.under(segment, |c| c.misfit(|| "is sent under two names")),
+                OtherKeys::Ignored if !self.is_output && is_bare => continue,
+                OtherKeys::Ignored if !self.is_output => Clean::Null,
                 OtherKeys::Kept(shape) => self.under(segment, |c| c.value(shape, value)),
+                _ => self.under(segment, |c| c.misfit(|| "is not a known key")),
             };
-            clean.push((key, value));
+            if let Some((_, name, _)) = field {
+                key = name.into();
+            }
+            self.is_in_doubt |= role != Role::Plain;
+            clean.push(clean::Entry { key, value, role });
             if self.must_stop() {
                 return Clean::Null;
             }
         }
+        let is_form = match node {
+            Node::Object(entries) => entries.is_form,
+            node => matches!(node, Node::Indexed(_)),
+        };
         for ((name, field), is_present) in shape.fields.iter().zip(is_present) {
             if field.required && !is_present {
-                let value = self.under(|| name.clone().into(), |c| c.absent(field.shape));
-                clean.push((name.into(), value));
+                let value = self.under(|| name.clone().into(), |c| c.absent(field.shape, is_form));
+                clean.push(clean::Entry::new(name.into(), value));
             }
         }
         Clean::Object(clean)
@@ -97,7 +129,7 @@ impl<'a> Checker<'a> {
                 let entries = entries.iter().map(|(key, value)| {
                     let value =
                         self.under(|| PathSegment::clipped(key), |c| c.untyped_entry(key, value));
-                    (Cow::Borrowed(key), value)
+                    clean::Entry::new(key.into(), value)
                 });
                 Clean::Object(entries.collect())
             }

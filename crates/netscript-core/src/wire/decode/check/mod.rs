@@ -1,6 +1,8 @@
 //! Judges a tree by its shape, converts what the protocol allows, and names each issue.
 
 mod containers;
+mod decimals;
+mod fields;
 mod scalars;
 mod unions;
 
@@ -20,23 +22,13 @@ const MAX_ISSUES: usize = 100;
 /// How many holes the indexed lists of one input may have.
 const MAX_HOLES: usize = 10_000;
 
+/// Gives the clean value, and whether it has keys that serde may read otherwise than the schema.
 pub(super) fn check<'a>(
     target: Target<'a>,
     input: &'a Node<'a>,
     size: usize,
-) -> Result<Clean<'a>, Vec<Issue>> {
-    let mut checker = Checker {
-        shapes: target.shapes,
-        coerce: target.coerce,
-        issues: Vec::new(),
-        faults: Faults::default(),
-        is_trial: false,
-        trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
-        holes_left: MAX_HOLES,
-        big_ints: 0,
-        path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
-        depth: 0,
-    };
+) -> Result<(Clean<'a>, bool), Vec<Issue>> {
+    let mut checker = Checker { coerce: target.coerce, ..Checker::new(target.shapes, size) };
     let clean = match input {
         Node::Undefined => checker.nothing(target.shape),
         input => checker.value(target.shape, input),
@@ -44,12 +36,27 @@ pub(super) fn check<'a>(
     if checker.trial_steps_left == 0 {
         return Err(vec![Issue::new("takes too long to match against its untagged variants")]);
     }
-    if checker.issues.is_empty() { Ok(clean) } else { Err(checker.issues) }
+    if checker.issues.is_empty() { Ok((clean, checker.is_in_doubt)) } else { Err(checker.issues) }
+}
+
+/// How an output of `size` bytes differs from its shape.
+pub(crate) fn check_output(
+    shapes: &Shapes,
+    shape: ShapeId,
+    output: &Node<'_>,
+    size: usize,
+) -> Vec<Issue> {
+    let mut checker = Checker { is_output: true, ..Checker::new(shapes, size) };
+    checker.value(shape, output);
+    if checker.trial_steps_left == 0 { Vec::new() } else { checker.issues }
 }
 
 struct Checker<'a> {
     shapes: &'a Shapes,
     coerce: bool,
+    /// An output has no keys but the published ones, and all of its Dates and BigInts are tagged.
+    is_output: bool,
+    is_in_doubt: bool,
     issues: Vec<Issue>,
     faults: Faults,
     /// While a union's variant is being tried, faults are only counted.
@@ -72,6 +79,23 @@ struct Faults {
 }
 
 impl<'a> Checker<'a> {
+    fn new(shapes: &'a Shapes, size: usize) -> Self {
+        Self {
+            shapes,
+            coerce: false,
+            is_output: false,
+            is_in_doubt: false,
+            issues: Vec::new(),
+            faults: Faults::default(),
+            is_trial: false,
+            trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
+            holes_left: MAX_HOLES,
+            big_ints: 0,
+            path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
+            depth: 0,
+        }
+    }
+
     /// After a fault the result is only a placeholder.
     fn value(&mut self, id: ShapeId, node: &'a Node<'a>) -> Clean<'a> {
         if self.is_trial {
@@ -81,6 +105,9 @@ impl<'a> Checker<'a> {
             self.faults.misfits += 1;
             return Clean::Null;
         }
+        if let Some(text) = self.json_text(id, node) {
+            return self.json(id, text);
+        }
         let Shape { kind, rules } = &self.shapes[id];
         let misfits_before = self.faults.misfits;
         let clean = match (kind, node) {
@@ -88,7 +115,9 @@ impl<'a> Checker<'a> {
             (Kind::Never, _) => self.misfit(|| "is not allowed"),
             (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Clean::Null,
             (Kind::Null, _) => self.misfit(|| "must be null"),
+            (Kind::Nullable(inner), Node::Field(_)) if self.is_blank(*inner, node) => Clean::Null,
             (Kind::Nullable(inner), _) => self.value(*inner, node),
+            (Kind::Any, _) if self.is_output && rules.is_empty() => Clean::Null,
             (Kind::Any, _) => self.untyped(node),
             (_, Node::Undefined) => self.misfit(|| "is required"),
             (Kind::Bool, _) => self.boolean(node),
@@ -96,7 +125,8 @@ impl<'a> Checker<'a> {
             (Kind::Number(number), _) => self.number(number, node),
             (Kind::Text(text), _) => self.text(text, node),
             (Kind::Date, _) => self.date(node),
-            (Kind::BigInt, _) => self.big_int(node),
+            (Kind::BigInt(limits), _) => self.big_int(limits, node),
+            (Kind::Decimal(limits), _) => self.decimal(limits, node),
             (Kind::File(file), _) => self.file(file, node),
             (Kind::List(list), _) => self.list(list, node),
             (Kind::Object(object), _) => self.object(object, node),
@@ -106,11 +136,14 @@ impl<'a> Checker<'a> {
         if !rules.is_empty() && self.faults.misfits == misfits_before {
             let value = serde_json::to_value(&clean).unwrap_or_default();
             for rule in rules {
-                match rule.objection(&value) {
-                    Some(objection) if rule.is_of_the_type => drop(self.misfit(|| objection)),
-                    Some(objection) => self.breach(|| objection),
-                    None => {}
-                }
+                let as_number = || value.as_str()?.parse().ok().map(serde_json::Value::Number);
+                let number = (rule.keyword() == "multipleOf").then(as_number).flatten();
+                let Some(issue) = rule.objection(number.as_ref().unwrap_or(&value)) else {
+                    continue;
+                };
+                let Faults { misfits, breaches } = &mut self.faults;
+                *if rule.is_of_the_type { misfits } else { breaches } += 1;
+                self.report(|| issue);
             }
         }
         clean
@@ -121,15 +154,15 @@ impl<'a> Checker<'a> {
         match &self.shapes[id].kind {
             Kind::Object(object) if object.required_count == 0 => self.empty(id),
             Kind::Any | Kind::Null | Kind::Nullable(_) => Clean::Null,
-            _ => self.absent(id),
+            _ => self.absent(id, false),
         }
     }
 
     /// A required value that was not sent.
-    fn absent(&mut self, id: ShapeId) -> Clean<'a> {
+    fn absent(&mut self, id: ShapeId, is_form: bool) -> Clean<'a> {
         match self.shapes[id].kind {
             // Queries and forms have no way to write an empty list or object.
-            Kind::List(_) | Kind::Object(_) if self.coerce => self.empty(id),
+            Kind::List(_) | Kind::Object(_) if is_form => self.empty(id),
             _ => self.misfit(|| "is required"),
         }
     }
@@ -165,18 +198,18 @@ impl<'a> Checker<'a> {
 
     fn misfit<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) -> Clean<'a> {
         self.faults.misfits += 1;
-        self.report(message);
+        self.report(|| Issue::new(message()));
         Clean::Null
     }
 
     fn breach<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
         self.faults.breaches += 1;
-        self.report(message);
+        self.report(|| Issue::new(message()));
     }
 
-    fn report<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+    fn report(&mut self, issue: impl FnOnce() -> Issue) {
         if !self.is_trial && self.issues.len() < MAX_ISSUES {
-            self.issues.push(Issue::new(message()));
+            self.issues.push(issue());
         }
     }
 

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::ops::{Bound, RangeBounds};
 
 use super::{Checker, one_of};
@@ -17,6 +18,11 @@ impl<'a> Checker<'a> {
             Node::Text(text) if self.coerce => Some(text),
             _ => None,
         }
+    }
+
+    /// Text that may stand for a Date or a BigInt.
+    pub(super) fn untagged(&self, node: &'a Node<'a>) -> Option<&'a str> {
+        node.as_text().filter(|_| !self.is_output)
     }
 
     pub(super) fn boolean(&mut self, node: &'a Node<'a>) -> Clean<'a> {
@@ -43,6 +49,13 @@ impl<'a> Checker<'a> {
         let value = match text.map_or(Err(NotInteger::Other), number::integer) {
             Err(NotInteger::Other) => return self.misfit(|| "must be an integer"),
             Err(NotInteger::TooSmall) => return self.misfit(too_small),
+            // The upper half of a `u128`.
+            Err(NotInteger::TooLarge) if max == i128::MAX && *shape.capacity.start() == 0 => {
+                return match text.filter(|text| text.parse::<u128>().is_ok()) {
+                    Some(digits) => Clean::Digits(digits.into()),
+                    None => self.misfit(|| format!("must be at most {}", u128::MAX)),
+                };
+            }
             Err(NotInteger::TooLarge) => return self.misfit(too_large),
             Ok(value) => value,
         };
@@ -62,7 +75,10 @@ impl<'a> Checker<'a> {
             return self.misfit(|| "must be a finite number");
         };
         let (relation, bound) = match shape.allowed {
-            allowed if allowed.contains(&value) => return Clean::Float(value),
+            allowed if allowed.contains(&value) => {
+                let integer = text.filter(|_| !shape.is_float).and_then(number::in_64_bits);
+                return integer.map_or(Clean::Float(value), Clean::Integer);
+            }
             (Bound::Included(min), _) if value < min => ("at least", min),
             (Bound::Excluded(min), _) if value <= min => ("more than", min),
             (_, Bound::Excluded(max)) => ("less than", max),
@@ -85,16 +101,18 @@ impl<'a> Checker<'a> {
                 if !shape.has_allowed_length(text) {
                     self.count(text.chars().count(), &shape.length, "character");
                 }
-                Clean::Text(text.into())
+                Clean::Text(if shape.is_timestamp { with_full_offset(text) } else { text.into() })
             }
         }
     }
 
     pub(super) fn date(&mut self, node: &'a Node<'a>) -> Clean<'a> {
         // A tag is applied only to text that parses.
-        let untagged = || node.as_text().filter(|text| text.parse::<Date>().is_ok());
-        if let Some(text) = if let Node::Date(text) = node { Some(&**text) } else { untagged() } {
-            return Clean::Text(text.into());
+        let untagged = self.untagged(node).map(with_full_offset);
+        let untagged = || untagged.filter(|text| text.parse::<Date>().is_ok());
+        let tagged = if let Node::Date(text) = node { Some((&**text).into()) } else { None };
+        if let Some(text) = tagged.or_else(untagged) {
+            return Clean::Text(text);
         }
         match self.convertible(node).and_then(Date::from_day) {
             Some(midnight) => Clean::Text(midnight.to_string().into()),
@@ -102,14 +120,6 @@ impl<'a> Checker<'a> {
                 || "must be a date such as 2030-01-31T12:00:00Z; in a URL, write `+` as `%2B`",
             ),
             None => self.misfit(|| "must be a date such as 2030-01-31T12:00:00Z"),
-        }
-    }
-
-    pub(super) fn big_int(&mut self, node: &'a Node<'a>) -> Clean<'a> {
-        let text = if let Node::BigInt(text) = node { Some(&**text) } else { node.as_text() };
-        match text.filter(|text| number::big_int(text).is_some()) {
-            Some(text) => Clean::Text(text.into()),
-            None => self.misfit(|| "must be a BigInt or a string of digits, within 128 bits"),
         }
     }
 
@@ -131,9 +141,8 @@ impl<'a> Checker<'a> {
 
     /// A number for which no type is declared: an integer if it is written as one.
     pub(super) fn untyped_number(&mut self, text: &str, is_big_int: bool) -> Clean<'a> {
-        let in_64_bits = i128::from(i64::MIN)..=u64::MAX.into();
-        match number::big_int(text) {
-            Some(value) if in_64_bits.contains(&value) && text != "-0" => {
+        match number::in_64_bits(text) {
+            Some(value) => {
                 self.big_ints += usize::from(value.abs() > MAX_SAFE_INTEGER.into());
                 Clean::Integer(value)
             }
@@ -143,5 +152,16 @@ impl<'a> Checker<'a> {
                 _ => self.misfit(|| "is too large to be kept exactly"),
             },
         }
+    }
+}
+
+/// Turns the offset `+0100`, as Python's `%z` writes it, into RFC 3339's `+01:00`.
+fn with_full_offset(timestamp: &str) -> Cow<'_, str> {
+    match timestamp.as_bytes() {
+        [.., b'+' | b'-', a, b, c, d] if [a, b, c, d].into_iter().all(u8::is_ascii_digit) => {
+            let (start, minutes) = timestamp.split_at(timestamp.len() - 2);
+            format!("{start}:{minutes}").into()
+        }
+        _ => timestamp.into(),
     }
 }

@@ -1,8 +1,9 @@
 use super::{Checker, Faults, one_of};
+use crate::json;
 use crate::json::Node;
 use crate::schema::ShapeId;
-use crate::schema::shape::{Kind, Tagged, Union};
-use crate::wire::decode::clean::Clean;
+use crate::schema::shape::{Field, Kind, Object, Tagged, Union};
+use crate::wire::decode::clean::{Clean, Role};
 
 impl<'a> Checker<'a> {
     pub(super) fn tagged(&mut self, shape: &Tagged, node: &'a Node<'a>) -> Clean<'a> {
@@ -18,6 +19,29 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn union(&mut self, shape: &Union, node: &'a Node<'a>) -> Clean<'a> {
+        let mut clean = self.variant(shape, node);
+        if let (Clean::Object(entries), Some(none)) = (&mut clean, self.none_of(shape)) {
+            for entry in entries.iter_mut().filter(|it| self.forbids(none, &it.key)) {
+                entry.role = Role::Optional(std::ptr::from_ref(shape).addr());
+            }
+            self.is_in_doubt = true;
+        }
+        clean
+    }
+
+    /// The variant that stands for `None`, if the union is a flattened `Option` of an enum.
+    fn none_of(&self, shape: &Union) -> Option<&'a Object> {
+        let Kind::Object(last) = &self.shapes[*shape.variants.last()?].kind else { return None };
+        last.fields.keys().any(|key| self.forbids(last, key)).then_some(last)
+    }
+
+    fn forbids(&self, shape: &Object, key: &str) -> bool {
+        // The schema `false` is a choice between no values.
+        let choices = shape.fields.get(key).and_then(|field| self.shapes.choices(field.shape));
+        choices.is_some_and(<[_]>::is_empty)
+    }
+
+    fn variant(&mut self, shape: &Union, node: &'a Node<'a>) -> Clean<'a> {
         let variants = shape.variants.iter().copied();
         let likely: Vec<_> = variants.filter(|variant| self.resembles(*variant, node)).collect();
         if shape.is_exclusive {
@@ -34,7 +58,7 @@ impl<'a> Checker<'a> {
         for coerce in [false, true].into_iter().take(1 + usize::from(self.coerce)) {
             for &variant in &shape.variants {
                 let (clean, faults) = self.attempt(variant, node, coerce);
-                if faults.misfits > 0 {
+                if faults.misfits > 0 || (self.is_output && faults.breaches > 0) {
                     continue;
                 }
                 if faults.breaches > 0 && !self.is_trial {
@@ -44,14 +68,53 @@ impl<'a> Checker<'a> {
                 return clean;
             }
         }
-        match likely[..] {
-            [only] if !self.is_trial => self.value(only, node),
-            _ => self.misfit(|| "must match one of its variants"),
+        let meant = match likely[..] {
+            _ if self.is_trial => None,
+            [only] => Some(only),
+            _ => self.closest(shape, node),
+        };
+        match meant {
+            Some(variant) => self.value(variant, node),
+            None => self.misfit(|| "must match one of its variants"),
         }
     }
 
+    /// The variant whose issues say the most about an object that fits none.
+    fn closest(&self, shape: &Union, node: &Node<'_>) -> Option<ShapeId> {
+        let Node::Object(entries) = node else { return None };
+        let objects = shape.variants.iter().filter_map(|&id| match &self.shapes[id].kind {
+            Kind::Object(object) => Some((id, object)),
+            _ => None,
+        });
+        let has_its_tags = |object: &Object| {
+            let tags = object.fields.iter().filter(|(_, it)| self.shapes.is_tag(it.shape));
+            let mut matches = tags.map(|(name, tag)| self.has(entries, name, tag)).peekable();
+            matches.peek().is_some() && matches.all(|it| it)
+        };
+        let known_keys = |object: &Object| {
+            let keys = entries.iter().map(|(key, _)| key);
+            keys.filter(|key| object.field(key).is_some() && !self.forbids(object, key)).count()
+        };
+        let is_option = self.none_of(shape).is_some();
+        let ranked = objects.map(|(id, object)| (id, has_its_tags(object), known_keys(object)));
+        let ranked = ranked.filter(|(_, has_its_tags, _)| *has_its_tags || is_option);
+        ranked.rev().max_by_key(|&(_, has_its_tags, keys)| (has_its_tags, keys)).map(|it| it.0)
+    }
+
+    /// Whether `entries` has this field, with the right value if it is a tag.
+    fn has(&self, entries: &json::Object<'_>, name: &str, field: &Field) -> bool {
+        let is_right =
+            |value| !self.shapes.is_tag(field.shape) || self.resembles(field.shape, value);
+        entries.get(name).is_some_and(is_right)
+    }
+
     /// Checks a value without a trace.
-    fn attempt(&mut self, id: ShapeId, node: &'a Node<'a>, coerce: bool) -> (Clean<'a>, Faults) {
+    pub(super) fn attempt(
+        &mut self,
+        id: ShapeId,
+        node: &'a Node<'a>,
+        coerce: bool,
+    ) -> (Clean<'a>, Faults) {
         let outer = (self.coerce, self.is_trial, self.faults);
         (self.coerce, self.is_trial, self.faults) = (coerce, true, Faults::default());
         let attempt = (self.value(id, node), self.faults);
@@ -64,19 +127,24 @@ impl<'a> Checker<'a> {
         match (&self.shapes[id].kind, node) {
             (Kind::Object(object), Node::Object(entries)) => {
                 let mut required = object.fields.iter().filter(|(_, field)| field.required);
-                required.all(|(name, field)| {
-                    let value = entries.get(name.as_str());
-                    let is_tag = self.shapes.choices(field.shape).is_some_and(|all| all.len() == 1);
-                    value.is_some_and(|value| !is_tag || self.resembles(field.shape, value))
-                })
+                required.all(|(name, field)| self.has(entries, name, field))
+                    && !object
+                        .fields
+                        .keys()
+                        .any(|it| self.forbids(object, it) && entries.get(it).is_some())
             }
-            (Kind::Text(text), _) => node.as_text().is_some_and(|value| text.is_a_choice(value)),
-            (Kind::Any, _)
+            (Kind::Text(text), _) => node.as_text().is_some_and(|value| {
+                let mut exclusions =
+                    self.shapes[id].rules.iter().filter(|it| it.keyword() == "not");
+                text.is_a_choice(value) && exclusions.all(|rule| rule.allows(&value.into()))
+            }),
+            (Kind::Decimal(_), Node::Number(_) | Node::Text(_))
+            | (Kind::Any, _)
             | (Kind::Bool, Node::Bool(_))
             | (Kind::Integer(_), Node::Number(_) | Node::BigInt(_))
             | (Kind::Number(_), Node::Number(_))
             | (Kind::Date, Node::Date(_))
-            | (Kind::BigInt, Node::BigInt(_))
+            | (Kind::BigInt(_), Node::BigInt(_))
             | (Kind::File(_), Node::File(_))
             | (Kind::List(_), Node::List(_) | Node::Indexed(_)) => true,
             _ => false,

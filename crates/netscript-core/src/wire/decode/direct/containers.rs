@@ -39,6 +39,7 @@ impl<'a> Reader<'a> {
         self.depth += 1;
         let mut entries = Entries {
             params: std::mem::take(&mut self.params),
+            struct_keys: self.struct_keys.take(),
             reader: self,
             shape,
             fields: Fields { seen: 0, required_left: shape.required_count, expected: 0 },
@@ -84,6 +85,8 @@ struct Entries<'r, 'a> {
     reader: &'r mut Reader<'a>,
     shape: &'a Object,
     params: Params<'a>,
+    /// `None` if serde does not list them, as for a flattened struct or a variant.
+    struct_keys: Option<&'static [&'static str]>,
     fields: Fields,
     /// The shape of the value whose key was just read, and the value if it is a path parameter.
     next: Option<(ShapeId, Option<&'a Node<'a>>)>,
@@ -178,7 +181,14 @@ impl<'a> Entries<'_, 'a> {
             require(!key.starts_with(SERDE_JSON_TEXT))?;
             let target = match self.shape.fields.get_full(&*key) {
                 Some((index, _, field)) => OtherKeys::Kept(self.fields.note(index, field)?),
-                None => self.shape.other(&key),
+                None => {
+                    // The key could be an alias, which is for the full check to find out.
+                    let is_no_field = |keys: &[&str]| !keys.contains(&&*key);
+                    require(
+                        self.shape.fields.is_empty() || self.struct_keys.is_some_and(is_no_field),
+                    )?;
+                    self.shape.other(&key)
+                }
             };
             match target {
                 OtherKeys::Kept(shape) => {
@@ -203,5 +213,6 @@ fn param_value<'de, S: DeserializeSeed<'de>>(
     seed: S,
 ) -> Read<S::Value> {
     let target = Target { shapes: reader.shapes, shape, coerce: true };
-    seed.deserialize(check(target, param, 0).map_err(|_| Declined)?).map_err(|_| Declined)
+    let Ok((clean, false)) = check(target, param, 0) else { return Err(Declined) };
+    seed.deserialize(clean).map_err(|_| Declined)
 }

@@ -12,6 +12,7 @@ use serde::forward_to_deserialize_any;
 use super::adaptors::{AsEnum, visit_integer};
 use super::check::check;
 use super::clean::RAW_VALUE;
+use super::tally::Tally;
 use super::{Target, number};
 use crate::json::{MAX_DEPTH, Node};
 use crate::schema::shape::{Kind, Shape};
@@ -37,8 +38,10 @@ pub(crate) fn direct<'a, T: DeserializeOwned>(
     let takes_params = matches!(root.kind, Kind::Object(_)) && root.rules.is_empty();
     require(params.is_empty() || takes_params).ok()?;
     let (json, tags) = (Cursor::new(json), Tags::new(tags));
-    let mut reader = Reader { json, shapes, coerce, params, tags, depth: 0, failed: false };
-    let value = T::deserialize(Value { reader: &mut reader, shape }).ok()?;
+    let mut reader =
+        Reader { json, shapes, coerce, params, tags, depth: 0, struct_keys: None, failed: false };
+    let (value, errors) = Tally::of(|| T::deserialize(Value { reader: &mut reader, shape }));
+    let value = value.ok().filter(|_| errors.declined == 0)?;
     let is_all_read = reader.json.peek().is_none() && reader.params.is_empty();
     (is_all_read && reader.tags.are_all_met() && !reader.failed).then_some(value)
 }
@@ -50,6 +53,8 @@ struct Reader<'a> {
     params: Params<'a>,
     tags: Tags<'a>,
     depth: usize,
+    /// The keys that serde reads into the struct that comes next, aliases included.
+    struct_keys: Option<&'static [&'static str]>,
     /// Remembers a failure, since a type's own `Deserialize` may swallow the error.
     failed: bool,
 }
@@ -140,7 +145,9 @@ impl<'a> Reader<'a> {
         let start = self.json.position();
         let node = self.tagged_node()?;
         let target = Target { shapes: self.shapes, shape: id, coerce: self.coerce };
-        let clean = check(target, &node, self.json.position() - start).map_err(|_| Declined)?;
+        let checked = check(target, &node, self.json.position() - start);
+        let Ok((clean, false)) = checked else { return Err(Declined) };
+        self.struct_keys = None;
         clean.deserialize_any(visitor).map_err(|_| Declined)
     }
 
@@ -185,18 +192,31 @@ impl<'de> Deserializer<'de> for Value<'_, '_> {
         visitor.visit_newtype_struct(self)
     }
 
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        keys: &'static [&'static str],
+        visitor: V,
+    ) -> Read<V::Value> {
+        self.reader.struct_keys = Some(keys);
+        self.deserialize_any(visitor)
+    }
+
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
         self.deserialize_any(AsEnum(visitor))
     }
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map struct identifier ignored_any
+        unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }
 
 impl de::Error for Declined {
+    #[cold]
     fn custom<T: Display>(_: T) -> Self {
+        Tally::note(|tally| tally.declined += 1);
         Self
     }
 }

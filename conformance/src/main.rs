@@ -1,6 +1,7 @@
 //! Fixture services, written with the public API alone.
 
 mod bench;
+mod forms;
 mod guards;
 #[cfg(feature = "ledger")]
 mod ledger;
@@ -19,7 +20,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
    or: conformance-server --timings";
 
 #[tokio::main]
@@ -56,6 +57,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
     match profile {
         "wire" => wire::service(),
         "types" => types::service(),
+        "forms" => forms::service(),
         "guarded" => guards::guarded::service(),
         "overlay" => guards::overlay::service(),
         "limits" => guards::limits::service(),

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 
+use super::issues::{MESSAGE, Messages};
 use super::kinds::types_of;
 use super::{Kind, Rule, Shape, ShapeId, Shapes, Union};
 use crate::ConfigError;
@@ -117,6 +118,7 @@ impl<'s> Compiler<'s> {
             forms.extend(types.into_iter().map(|json_type| (variant.clone(), json_type)));
         }
         let id = self.add(Kind::Never);
+        self.shapes[id.0].messages = messages(&schemas)?;
         self.unions.insert(schemas, id);
         let variants: Vec<_> =
             forms.into_iter().map(|it| self.form(it)).collect::<Result<_, _>>()?;
@@ -136,12 +138,18 @@ impl<'s> Compiler<'s> {
         let id = self.add(Kind::Never);
         self.forms.insert(form.clone(), id);
         let kind = self.kind(&form.0, form.1)?;
-        self.shapes[id.0] = Shape { rules: self.rules_beyond(&kind, &form.0)?, kind };
+        let (rules, messages) = (self.rules_beyond(&kind, &form.0)?, messages(&form.0.0)?);
+        self.shapes[id.0] = Shape { kind, rules, messages };
         Ok(id)
     }
 
     fn add(&mut self, kind: Kind) -> ShapeId {
-        self.shapes.push(Shape { kind, rules: Vec::new() });
+        self.shapes.push(Shape { kind, rules: Vec::new(), messages: None });
         ShapeId(self.shapes.len() - 1)
     }
+}
+
+/// A field's schema comes before that of its type, and so do its words.
+fn messages(schemas: &[&Schema<'_>]) -> Result<Option<Messages>, String> {
+    schemas.iter().find_map(|schema| schema.json.get(MESSAGE)).map(Messages::read).transpose()
 }

@@ -43,7 +43,7 @@ impl Shapes {
     /// Whether it is an enum's tag: one string, or all but some, as for `#[serde(other)]`.
     pub(crate) fn is_tag(&self, id: ShapeId) -> bool {
         match &self[id] {
-            Shape { kind: Kind::Text(_), rules } if !rules.is_empty() => {
+            Shape { kind: Kind::Text(_), rules, .. } if !rules.is_empty() => {
                 rules.iter().all(|rule| rule.keyword() == "not")
             }
             _ => self.choices(id).is_some_and(|all| all.len() == 1),

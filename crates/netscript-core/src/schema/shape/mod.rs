@@ -2,6 +2,7 @@
 
 mod compile;
 mod inspect;
+pub(crate) mod issues;
 mod kinds;
 mod rules;
 mod spelling;
@@ -49,6 +50,7 @@ pub(crate) struct Shape {
     pub(crate) kind: Kind,
     /// The keywords that `kind` does not cover, such as `pattern`.
     pub(crate) rules: Vec<Rule>,
+    pub(crate) messages: Option<issues::Messages>,
 }
 
 pub(crate) enum Kind {

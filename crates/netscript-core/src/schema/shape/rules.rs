@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 
 use super::Kind;
 use super::compile::Compiler;
+use super::issues::{wrong_format, wrong_pattern, wrong_size};
 use crate::Issue;
-use crate::schema::Variant;
+use crate::schema::{Side, Variant};
 use crate::value::DIGITS;
 
 /// Keywords that are checked together, for a value of any type.
@@ -43,43 +44,31 @@ impl Rule {
     pub(crate) fn objection(&self, value: &Value) -> Option<Issue> {
         use ValidationErrorKind as Broken;
         let error = self.validator.validate(value).err()?;
-        let entries = |count: &u64| if *count == 1 { "entry" } else { "entries" };
-        Some(Issue::new(match error.kind() {
+        let message = || error.masked_with("the value").to_string();
+        Some(match error.kind() {
             Broken::Required { property } if self.keyword() == "dependentRequired" => {
-                return Some(Issue::new("is required").at(property.as_str()?.to_owned()));
+                Issue::invalid_type("nonoptional", "is required").at(property.as_str()?.to_owned())
             }
-            Broken::Pattern { pattern } if pattern == r"\S" => "must not be blank".to_owned(),
-            Broken::Pattern { pattern } => format!("must match the pattern {pattern}"),
-            Broken::Format { format } => format!("must be {}", in_words(format)),
-            Broken::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
-            Broken::MinProperties { limit } => {
-                format!("must have at least {limit} {}", entries(limit))
+            Broken::Pattern { pattern } => wrong_pattern(pattern),
+            Broken::Format { format } => wrong_format(format),
+            Broken::MultipleOf { multiple_of } => {
+                Issue::coded("not_multiple_of", format!("must be a multiple of {multiple_of}"))
+                    .with("origin", "number")
+                    .with("divisor", self.stated["multipleOf"].clone())
             }
-            Broken::MaxProperties { limit } => {
-                format!("must have at most {limit} {}", entries(limit))
+            Broken::MinLength { limit } => wrong_size("string", Side::Lower, *limit),
+            Broken::MaxLength { limit } => wrong_size("string", Side::Upper, *limit),
+            Broken::MinProperties { limit } => wrong_size("map", Side::Lower, *limit),
+            Broken::MaxProperties { limit } => wrong_size("map", Side::Upper, *limit),
+            Broken::Enum { options } => {
+                Issue::coded("invalid_value", message()).with("values", Value::clone(options))
             }
-            Broken::UniqueItems => "must not have an item twice".to_owned(),
-            _ => error.masked_with("the value").to_string(),
-        }))
+            Broken::Constant { expected_value } => Issue::coded("invalid_value", message())
+                .with("values", [Value::clone(expected_value)]),
+            Broken::UniqueItems => Issue::new("must not have an item twice"),
+            _ => Issue::new(message()),
+        })
     }
-}
-
-fn in_words(format: &str) -> String {
-    let words = match format {
-        "email" => "an email address",
-        "uri" => "a URL",
-        "uuid" => "a UUID",
-        "ip" => "an IP address",
-        "ipv4" => "an IPv4 address",
-        "ipv6" => "an IPv6 address",
-        "hostname" => "a host name",
-        "date" => "a day such as 2030-01-31",
-        "time" => "a time such as 12:00:00Z",
-        "date-time" => "a date such as 2030-01-31T12:00:00Z",
-        "duration" => "a duration such as P1DT12H",
-        other => return format!("in the format {other}"),
-    };
-    words.to_owned()
 }
 
 impl Compiler<'_> {

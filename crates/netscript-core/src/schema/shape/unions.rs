@@ -28,7 +28,7 @@ impl Shapes {
 
     /// The strings of a shape that is nothing but a choice between them.
     pub(crate) fn choices(&self, id: ShapeId) -> Option<&[String]> {
-        let Shape { kind: Kind::Text(text), rules } = &self[id] else { return None };
+        let Shape { kind: Kind::Text(text), rules, .. } = &self[id] else { return None };
         text.choices.as_deref().filter(|_| rules.is_empty() && text.length == (0..=usize::MAX))
     }
 

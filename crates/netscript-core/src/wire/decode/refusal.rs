@@ -29,7 +29,7 @@ impl de::Error for Refusal {
 
     fn missing_field(field: &'static str) -> Self {
         Tally::note(|tally| tally.others += 1);
-        Self(Issue::new("is required").at(field))
+        Self(Issue::invalid_type("nonoptional", "is required").at(field))
     }
 
     fn duplicate_field(field: &'static str) -> Self {

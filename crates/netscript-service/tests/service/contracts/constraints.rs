@@ -182,3 +182,28 @@ fn a_constraint_that_cannot_apply_fails_the_build() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[tokio::test]
+async fn an_author_words_the_issues_of_a_field() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[schemars(extend("x-message" = "Give some stars"))]
+    struct Stars(u8);
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Review {
+        #[schemars(range(min = 1, max = 5), extend("x-message" = { "too_big": "Five at most" }))]
+        own: Option<Stars>,
+        typed: Stars,
+    }
+    for (body, message) in [
+        ("typed=1&own=6", "Five at most"),
+        ("typed=1&own=0", "must be at least 1"),
+        ("typed=x", "Give some stars"),
+        ("own=1", "Give some stars"),
+    ] {
+        assert_eq!(form::<Review>(body).await.json()["data"]["issues"][0]["message"], message);
+    }
+
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Misspelt(#[schemars(extend("x-message" = { "too_large": "No" }))] u8);
+    assert!(refusal::<Misspelt>().contains("too_small too_big"));
+}

@@ -111,7 +111,7 @@ async fn a_debug_build_names_the_field_that_breaks_its_schema() {
     }
     const LIAR: Liar = Liar { id: 1 };
     is_caught(|| Ok(vec![LIAR]), "`[0].id` must be an integer").await;
-    is_caught(|| Ok(Tagged { id: 1 }), "`object` is not a known key").await;
+    is_caught(|| Ok(Tagged { id: 1 }), "has an unknown key").await;
     is_caught(|| Ok(Untagged { at: Date::now() }), "`at` must be a date").await;
     is_caught::<()>(|| Err(Failure::Wrong(LIAR).into()), "the data of WRONG").await;
     is_caught(|| stream(LIAR, Ok(())), "an event of `call`").await;

@@ -3,18 +3,19 @@ use std::collections::{BTreeMap, HashSet};
 use std::mem::replace;
 
 use super::Checker;
-use crate::PathSegment;
 use crate::json::Node;
 use crate::json::encode::SERDE_JSON_TEXT;
+use crate::schema::shape::issues::{MAX_LISTED, invalid_key, unrecognized_keys};
 use crate::schema::shape::{Field, Kind, List, Object, OtherKeys};
 use crate::wire::decode::clean::{self, Clean, Role};
+use crate::{Issue, PathSegment};
 
 type Entry<'a> = (Cow<'a, str>, &'a Node<'a>);
 
 static HOLE: Node<'static> = Node::Undefined;
 
 impl<'a> Checker<'a> {
-    pub(super) fn list(&mut self, shape: &List, node: &'a Node<'a>) -> Clean<'a> {
+    pub(super) fn list(&mut self, shape: &List, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let item = |checker: &mut Self, index, item| checker.value(shape.item(index), item);
         let faults_before = self.faults;
         let (length, clean) = match node {
@@ -23,7 +24,7 @@ impl<'a> Checker<'a> {
             // `ids=7`, or one uploaded file.
             Node::Field(_) => (1, self.items([node], item)),
             Node::File(_) if self.coerce => (1, self.items([node], item)),
-            _ => return self.misfit(|| "must be a list"),
+            _ => return None,
         };
         let (length, clean) = match clean {
             Clean::List(mut items) if shape.is_set && self.coerce => {
@@ -36,18 +37,18 @@ impl<'a> Checker<'a> {
             }
             clean => (length, clean),
         };
-        self.count(length, &shape.length, "item");
+        let is_fixed = shape.length.start() == shape.length.end();
+        self.size("array", length, &shape.length, is_fixed && shape.leading.is_empty());
         // A tuple or an array of the wrong length is not that type at all.
-        if shape.length.start() == shape.length.end() && !shape.length.contains(&length) {
+        if is_fixed && !shape.length.contains(&length) {
             self.faults.misfits += 1;
         }
-        clean
+        Some(clean)
     }
 
-    pub(super) fn object(&mut self, shape: &'a Object, node: &'a Node<'a>) -> Clean<'a> {
-        let Some(entries) = self.entries(shape, node) else {
-            return self.misfit(|| "must be an object");
-        };
+    pub(super) fn object(&mut self, shape: &'a Object, node: &'a Node<'a>) -> Option<Clean<'a>> {
+        let entries = self.entries(shape, node)?;
+        let mut unknown = Vec::new();
         let mut clean = Vec::with_capacity(entries.len());
         let mut is_present = vec![false; shape.fields.len()];
         // A variant without content has no field for a key to be an alias of.
@@ -82,11 +83,17 @@ impl<'a> Checker<'a> {
             let is_repeat = field.is_some_and(|(at, ..)| replace(&mut is_present[at], true));
             let segment = || PathSegment::clipped(&key);
             let value = match target {
-                _ if is_repeat => self.under(segment, |c| c.misfit(|| "is sent under two names")),
+                _ if is_repeat => {
+                    self.under(segment, |c| c.misfit(|| Issue::new("is sent under two names")))
+                }
                 OtherKeys::Ignored if !self.is_output && is_bare => continue,
                 OtherKeys::Ignored if !self.is_output => Clean::Null,
                 OtherKeys::Kept(shape) => self.under(segment, |c| c.value(shape, value)),
-                _ => self.under(segment, |c| c.misfit(|| "is not a known key")),
+                _ if shape.patterns.is_empty() => {
+                    unknown.extend((unknown.len() < MAX_LISTED).then(segment));
+                    continue;
+                }
+                _ => self.under(segment, |c| c.misfit(invalid_key)),
             };
             if let Some((_, name, _)) = field {
                 key = name.into();
@@ -94,7 +101,7 @@ impl<'a> Checker<'a> {
             self.is_in_doubt |= role != Role::Plain;
             clean.push(clean::Entry { key, value, role });
             if self.must_stop() {
-                return Clean::Null;
+                return Some(Clean::Null);
             }
         }
         let is_form = match node {
@@ -107,7 +114,10 @@ impl<'a> Checker<'a> {
                 clean.push(clean::Entry::new(name.into(), value));
             }
         }
-        Clean::Object(clean)
+        if !unknown.is_empty() {
+            self.misfit(|| unrecognized_keys(&unknown));
+        }
+        Some(Clean::Object(clean))
     }
 
     /// A value for which no type is declared.
@@ -121,8 +131,8 @@ impl<'a> Checker<'a> {
             Node::Text(text) | Node::Field(text) | Node::Date(text) => {
                 Clean::Text((&**text).into())
             }
-            Node::File(_) => self.misfit(|| "must be JSON, not a file"),
-            Node::Invalid(issue) => self.misfit(|| *issue),
+            Node::File(_) => self.misfit(|| Issue::new("must be JSON, not a file")),
+            Node::Invalid(issue) => self.misfit(|| Issue::new(*issue)),
             Node::List(items) => self.items(items, item),
             Node::Indexed(items) => self.indexed(items, item),
             Node::Object(entries) => {
@@ -139,13 +149,15 @@ impl<'a> Checker<'a> {
     /// Refuses what could not be kept as it is, or could not be sent back.
     fn untyped_entry(&mut self, key: &str, value: &'a Node<'a>) -> Clean<'a> {
         if key.starts_with(SERDE_JSON_TEXT) {
-            return self.misfit(|| "is a key that serde_json reserves");
+            return self.misfit(|| Issue::new("is a key that serde_json reserves"));
         }
         let known = self.big_ints;
         let clean = self.untyped(value);
         match self.path_bytes_left.checked_sub((self.big_ints - known) * key.len()) {
             Some(left) => self.path_bytes_left = left,
-            None => return self.misfit(|| "is too long a key for so many large integers"),
+            None => {
+                return self.misfit(|| Issue::new("is too long a key for so many large integers"));
+            }
         }
         clean
     }
@@ -172,7 +184,7 @@ impl<'a> Checker<'a> {
     ) -> Clean<'a> {
         let length = indexed_length(items);
         let Some(holes_left) = self.holes_left.checked_sub(length - items.len()) else {
-            return self.misfit(|| "skips too many indexes");
+            return self.misfit(|| Issue::new("skips too many indexes"));
         };
         self.holes_left = holes_left;
         self.items((0..length).map(|index| items.get(&index).unwrap_or(&HOLE)), check)

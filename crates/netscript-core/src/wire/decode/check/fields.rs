@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use super::Checker;
+use crate::Issue;
 use crate::json::{Node, mend_surrogates};
 use crate::schema::ShapeId;
 use crate::schema::shape::Kind;
@@ -48,7 +49,9 @@ impl<'a> Checker<'a> {
         let text = mend_surrogates(text);
         let node = match Node::parse(&text) {
             Ok(node) => node,
-            Err(problem) => return self.misfit(|| format!("is malformed JSON: {problem}")),
+            Err(problem) => {
+                return self.misfit(|| Issue::new(format!("is malformed JSON: {problem}")));
+            }
         };
         // The tree lives only as long as this call, and so must a checker that reads it.
         let mut inner = Checker { shapes: self.shapes, issues: take(&mut self.issues), ..*self };

@@ -6,14 +6,15 @@ mod fields;
 mod scalars;
 mod unions;
 
-use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use super::Target;
 use super::clean::Clean;
 use crate::json::encode::MIN_PATH_BUDGET;
 use crate::json::{MAX_DEPTH, Node};
+use crate::schema::shape::issues::wrong_size;
 use crate::schema::shape::{Kind, Shape};
-use crate::schema::{ShapeId, Shapes};
+use crate::schema::{ShapeId, Shapes, Side};
 use crate::{Issue, PathSegment};
 
 /// Checking stops at this many issues.
@@ -108,18 +109,18 @@ impl<'a> Checker<'a> {
         if let Some(text) = self.json_text(id, node) {
             return self.json(id, text);
         }
-        let Shape { kind, rules } = &self.shapes[id];
-        let misfits_before = self.faults.misfits;
+        let Shape { kind, rules, .. } = &self.shapes[id];
+        let (misfits_before, known) = (self.faults.misfits, self.issues.len());
+        // `None` for a value of another type.
         let clean = match (kind, node) {
-            (_, Node::Invalid(issue)) => self.misfit(|| *issue),
-            (Kind::Never, _) => self.misfit(|| "is not allowed"),
-            (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Clean::Null,
-            (Kind::Null, _) => self.misfit(|| "must be null"),
-            (Kind::Nullable(inner), Node::Field(_)) if self.is_blank(*inner, node) => Clean::Null,
-            (Kind::Nullable(inner), _) => self.value(*inner, node),
-            (Kind::Any, _) if self.is_output && rules.is_empty() => Clean::Null,
-            (Kind::Any, _) => self.untyped(node),
-            (_, Node::Undefined) => self.misfit(|| "is required"),
+            (_, Node::Invalid(message)) => Some(self.unfit(id, message)),
+            (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Some(Clean::Null),
+            (Kind::Never | Kind::Null, _) => None,
+            (Kind::Nullable(inner), _) if self.is_blank(*inner, node) => Some(Clean::Null),
+            (Kind::Nullable(inner), _) => Some(self.value(*inner, node)),
+            (Kind::Any, _) if self.is_output && rules.is_empty() => Some(Clean::Null),
+            (Kind::Any, _) => Some(self.untyped(node)),
+            (_, Node::Undefined) => Some(self.unfit(id, "is required")),
             (Kind::Bool, _) => self.boolean(node),
             (Kind::Integer(integer), _) => self.integer(integer, node),
             (Kind::Number(number), _) => self.number(number, node),
@@ -133,6 +134,8 @@ impl<'a> Checker<'a> {
             (Kind::Tagged(tagged), _) => self.tagged(tagged, node),
             (Kind::Union(union), _) => self.union(union, node),
         };
+        let shapes = self.shapes;
+        let clean = clean.unwrap_or_else(|| self.misfit(|| shapes.wrong_type(id)));
         if !rules.is_empty() && self.faults.misfits == misfits_before {
             let value = serde_json::to_value(&clean).unwrap_or_default();
             for rule in rules {
@@ -146,7 +149,25 @@ impl<'a> Checker<'a> {
                 self.report(|| issue);
             }
         }
+        self.reword(id, known);
         clean
+    }
+
+    /// Gives the issues from `known` on that are about the value itself their author's words.
+    fn reword(&mut self, id: ShapeId, known: usize) {
+        if let Some(messages) = &self.shapes[id].messages {
+            let own = self.issues[known..].iter_mut().filter(|issue| issue.path().is_empty());
+            own.for_each(|issue| messages.apply(issue));
+        }
+    }
+
+    /// Reports what is no value of the type, for the reason that `message` gives.
+    fn unfit(&mut self, id: ShapeId, message: &'static str) -> Clean<'a> {
+        let (shapes, known) = (self.shapes, self.issues.len());
+        self.misfit(|| shapes.wrong_type(id));
+        self.issues[known..].iter_mut().for_each(|issue| issue.reword(message));
+        self.reword(id, known);
+        Clean::Null
     }
 
     /// The input of a call that sent none.
@@ -163,7 +184,7 @@ impl<'a> Checker<'a> {
         match self.shapes[id].kind {
             // Queries and forms have no way to write an empty list or object.
             Kind::List(_) | Kind::Object(_) if is_form => self.empty(id),
-            _ => self.misfit(|| "is required"),
+            _ => self.unfit(id, "is required"),
         }
     }
 
@@ -181,7 +202,7 @@ impl<'a> Checker<'a> {
         let known = self.issues.len();
         self.depth += 1;
         let clean = match self.depth > MAX_DEPTH {
-            true => self.misfit(|| "is nested too deeply"),
+            true => self.misfit(|| Issue::new("is nested too deeply")),
             false => check(self),
         };
         self.depth -= 1;
@@ -196,15 +217,15 @@ impl<'a> Checker<'a> {
         self.issues.len() >= MAX_ISSUES || self.trial_steps_left == 0
     }
 
-    fn misfit<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) -> Clean<'a> {
+    fn misfit(&mut self, issue: impl FnOnce() -> Issue) -> Clean<'a> {
         self.faults.misfits += 1;
-        self.report(|| Issue::new(message()));
+        self.report(issue);
         Clean::Null
     }
 
-    fn breach<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+    fn breach(&mut self, issue: impl FnOnce() -> Issue) {
         self.faults.breaches += 1;
-        self.report(|| Issue::new(message()));
+        self.report(issue);
     }
 
     fn report(&mut self, issue: impl FnOnce() -> Issue) {
@@ -213,20 +234,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Reports a `count` of `unit`s that is out of `allowed`.
-    fn count(&mut self, count: usize, allowed: &std::ops::RangeInclusive<usize>, unit: &str) {
-        let (side, bound) = match allowed.clone().into_inner() {
-            (min, _) if count < min => ("least", min),
-            (_, max) if count > max => ("most", max),
+    /// Reports the `size` of a `string`, a `file` or an `array` if it is out of `allowed`.
+    fn size(&mut self, origin: &str, size: usize, allowed: &RangeInclusive<usize>, is_exact: bool) {
+        let (side, limit) = match allowed.clone().into_inner() {
+            (min, _) if size < min => (Side::Lower, min),
+            (_, max) if size > max => (Side::Upper, max),
             _ => return,
         };
-        let plural = if bound == 1 { "" } else { "s" };
-        self.breach(|| format!("must have at {side} {bound} {unit}{plural}"));
+        let issue = || wrong_size(origin, side, limit as u64);
+        self.breach(|| if is_exact { issue().with("exact", true) } else { issue() });
     }
-}
-
-fn one_of<'a>(choices: impl IntoIterator<Item = &'a String>) -> String {
-    let choices: Vec<_> =
-        choices.into_iter().take(30).map(|choice| format!("{choice:?}")).collect();
-    format!("must be one of {}", choices.join(", "))
 }

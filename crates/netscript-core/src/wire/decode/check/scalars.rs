@@ -1,14 +1,16 @@
 use std::borrow::Cow;
 use std::ops::{Bound, RangeBounds};
 
-use super::{Checker, one_of};
-use crate::Date;
+use super::Checker;
 use crate::json::Node;
+use crate::schema::Side;
+use crate::schema::shape::issues::beyond;
 use crate::schema::shape::{File, Integer, Number, Text};
 use crate::value::MAX_SAFE_INTEGER;
 use crate::wire::decode::clean::Clean;
 use crate::wire::decode::is_digits;
 use crate::wire::decode::number::{self, NotInteger};
+use crate::{Date, Issue};
 
 impl<'a> Checker<'a> {
     /// Text that may be converted to the declared type.
@@ -25,107 +27,102 @@ impl<'a> Checker<'a> {
         node.as_text().filter(|_| !self.is_output)
     }
 
-    pub(super) fn boolean(&mut self, node: &'a Node<'a>) -> Clean<'a> {
+    pub(super) fn boolean(&self, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let text = self.convertible(node).unwrap_or_default();
         let is_any = |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
         match node {
-            Node::Bool(value) => Clean::Bool(*value),
-            _ if is_any(["true", "on", "t"]) => Clean::Bool(true),
-            _ if is_any(["false", "off", "f"]) => Clean::Bool(false),
-            _ => self.misfit(|| "must be true or false"),
+            Node::Bool(value) => Some(Clean::Bool(*value)),
+            _ if is_any(["true", "on", "t"]) => Some(Clean::Bool(true)),
+            _ => is_any(["false", "off", "f"]).then_some(Clean::Bool(false)),
         }
     }
 
-    pub(super) fn integer(&mut self, shape: &Integer, node: &'a Node<'a>) -> Clean<'a> {
+    pub(super) fn integer(&mut self, shape: &Integer, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let text = match node {
-            Node::Number(text) => Some(*text),
-            Node::BigInt(text) if shape.is_wide => Some(&**text),
+            Node::Number(text) => *text,
+            Node::BigInt(text) if shape.is_wide => text,
             // A long string with an exponent has been through a double, and may be rounded.
-            _ => self.convertible(node).filter(|text| !shape.is_wide || is_digits(text)),
+            _ => self.convertible(node).filter(|text| !shape.is_wide || is_digits(text))?,
         };
         let (min, max) = shape.allowed.clone().into_inner();
         let (too_small, too_large) =
-            (|| format!("must be at least {min}"), || format!("must be at most {max}"));
-        let value = match text.map_or(Err(NotInteger::Other), number::integer) {
-            Err(NotInteger::Other) => return self.misfit(|| "must be an integer"),
-            Err(NotInteger::TooSmall) => return self.misfit(too_small),
+            (|| beyond(Side::Lower, min, false), || beyond(Side::Upper, max, false));
+        let value = match number::integer(text) {
+            Ok(value) => value,
+            Err(NotInteger::Other) => {
+                number::float(text)?;
+                let issue =
+                    || Issue::invalid_type("int", "must be an integer").with("format", "safeint");
+                return Some(self.misfit(issue));
+            }
+            Err(NotInteger::TooSmall) => return Some(self.misfit(too_small)),
             // The upper half of a `u128`.
             Err(NotInteger::TooLarge) if max == i128::MAX && *shape.capacity.start() == 0 => {
-                return match text.filter(|text| text.parse::<u128>().is_ok()) {
-                    Some(digits) => Clean::Digits(digits.into()),
-                    None => self.misfit(|| format!("must be at most {}", u128::MAX)),
-                };
+                return Some(match text.parse::<u128>() {
+                    Ok(_) => Clean::Digits(text.into()),
+                    Err(_) => self.misfit(|| beyond(Side::Upper, u128::MAX, false)),
+                });
             }
-            Err(NotInteger::TooLarge) => return self.misfit(too_large),
-            Ok(value) => value,
+            Err(NotInteger::TooLarge) => return Some(self.misfit(too_large)),
         };
-        let message = || if value < min { too_small() } else { too_large() };
+        let issue = || if value < min { too_small() } else { too_large() };
         if !shape.capacity.contains(&value) {
-            return self.misfit(message);
+            return Some(self.misfit(issue));
         }
         if !shape.allowed.contains(&value) {
-            self.breach(message);
+            self.breach(issue);
         }
-        Clean::Integer(value)
+        Some(Clean::Integer(value))
     }
 
-    pub(super) fn number(&mut self, shape: &Number, node: &'a Node<'a>) -> Clean<'a> {
-        let text = if let Node::Number(text) = node { Some(*text) } else { self.convertible(node) };
-        let Some(value) = text.and_then(number::float) else {
-            return self.misfit(|| "must be a finite number");
-        };
-        let (relation, bound) = match shape.allowed {
-            allowed if allowed.contains(&value) => {
-                let integer = text.filter(|_| !shape.is_float).and_then(number::in_64_bits);
-                return integer.map_or(Clean::Float(value), Clean::Integer);
+    pub(super) fn number(&mut self, shape: &Number, node: &'a Node<'a>) -> Option<Clean<'a>> {
+        let text = if let Node::Number(text) = node { *text } else { self.convertible(node)? };
+        let value = number::float(text)?;
+        let (min, max) = shape.allowed;
+        for (side, bound, range) in [
+            (Side::Lower, min, (min, Bound::Unbounded)),
+            (Side::Upper, max, (Bound::Unbounded, max)),
+        ] {
+            if let Bound::Included(limit) | Bound::Excluded(limit) = bound
+                && !range.contains(&value)
+            {
+                let is_exclusive = matches!(bound, Bound::Excluded(_));
+                self.breach(|| beyond(side, format_args!("{limit:?}"), is_exclusive));
             }
-            (Bound::Included(min), _) if value < min => ("at least", min),
-            (Bound::Excluded(min), _) if value <= min => ("more than", min),
-            (_, Bound::Excluded(max)) => ("less than", max),
-            (_, Bound::Included(max)) => ("at most", max),
-            (_, Bound::Unbounded) => return Clean::Float(value),
-        };
-        self.breach(|| format!("must be {relation} {bound:?}"));
-        Clean::Float(value)
+        }
+        let integer = Some(text).filter(|_| !shape.is_float).and_then(number::in_64_bits);
+        Some(integer.map_or(Clean::Float(value), Clean::Integer))
     }
 
-    pub(super) fn text(&mut self, shape: &Text, node: &'a Node<'a>) -> Clean<'a> {
+    pub(super) fn text(&mut self, shape: &Text, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let text = match node {
-            Node::Date(text) if shape.is_timestamp => Some(&**text),
-            _ => node.as_text(),
+            Node::Date(text) if shape.is_timestamp => text,
+            _ => node.as_text().filter(|text| shape.is_a_choice(text))?,
         };
-        match (text.filter(|text| shape.is_a_choice(text)), &shape.choices) {
-            (None, Some(choices)) => self.misfit(|| one_of(choices)),
-            (None, None) => self.misfit(|| "must be a string"),
-            (Some(text), _) => {
-                if !shape.has_allowed_length(text) {
-                    self.count(text.chars().count(), &shape.length, "character");
-                }
-                Clean::Text(if shape.is_timestamp { with_full_offset(text) } else { text.into() })
-            }
+        if !shape.has_allowed_length(text) {
+            let is_exact = shape.length.start() == shape.length.end();
+            self.size("string", text.chars().count(), &shape.length, is_exact);
         }
+        Some(Clean::Text(if shape.is_timestamp { with_full_offset(text) } else { text.into() }))
     }
 
-    pub(super) fn date(&mut self, node: &'a Node<'a>) -> Clean<'a> {
+    pub(super) fn date(&mut self, node: &'a Node<'a>) -> Option<Clean<'a>> {
         // A tag is applied only to text that parses.
         let untagged = self.untagged(node).map(with_full_offset);
         let untagged = || untagged.filter(|text| text.parse::<Date>().is_ok());
         let tagged = if let Node::Date(text) = node { Some((&**text).into()) } else { None };
-        if let Some(text) = tagged.or_else(untagged) {
-            return Clean::Text(text);
+        let midnight = || Some(Date::from_day(self.convertible(node)?)?.to_string().into());
+        if let Some(text) = tagged.or_else(untagged).or_else(midnight) {
+            return Some(Clean::Text(text));
         }
-        match self.convertible(node).and_then(Date::from_day) {
-            Some(midnight) => Clean::Text(midnight.to_string().into()),
-            None if matches!(node, Node::Field(text) if text.contains(' ')) => self.misfit(
-                || "must be a date such as 2030-01-31T12:00:00Z; in a URL, write `+` as `%2B`",
-            ),
-            None => self.misfit(|| "must be a date such as 2030-01-31T12:00:00Z"),
-        }
+        let hint = "must be a date such as 2030-01-31T12:00:00Z; in a URL, write `+` as `%2B`";
+        matches!(node, Node::Field(text) if text.contains(' '))
+            .then(|| self.misfit(|| Issue::invalid_type("date", hint)))
     }
 
-    pub(super) fn file(&mut self, shape: &File, node: &'a Node<'a>) -> Clean<'a> {
-        let Node::File(file) = node else { return self.misfit(|| "must be a file") };
-        self.count(file.bytes().len(), &shape.size, "byte");
+    pub(super) fn file(&mut self, shape: &File, node: &'a Node<'a>) -> Option<Clean<'a>> {
+        let Node::File(file) = node else { return None };
+        self.size("file", file.bytes().len(), &shape.size, false);
         let sent = file.media_type().parse::<mime::Mime>().ok();
         for range in &shape.media_types {
             let matches = sent.as_ref().is_some_and(|sent| match range.strip_suffix("/*") {
@@ -133,10 +130,11 @@ impl<'a> Checker<'a> {
                 None => sent.essence_str().eq_ignore_ascii_case(range),
             });
             if !matches {
-                self.breach(|| format!("must have the media type {range}"));
+                let message = || format!("must have the media type {range}");
+                self.breach(|| Issue::coded("invalid_value", message()).with("values", [&**range]));
             }
         }
-        Clean::File(file)
+        Some(Clean::File(file))
     }
 
     /// A number for which no type is declared: an integer if it is written as one.
@@ -149,7 +147,7 @@ impl<'a> Checker<'a> {
             _ => match number::float(text).filter(|_| !is_big_int) {
                 // JavaScript prints doubles below 1e21 as plain digits.
                 Some(value) if !is_digits(text) || value.to_string() == text => Clean::Float(value),
-                _ => self.misfit(|| "is too large to be kept exactly"),
+                _ => self.misfit(|| Issue::new("is too large to be kept exactly")),
             },
         }
     }

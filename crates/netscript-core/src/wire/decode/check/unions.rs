@@ -1,32 +1,37 @@
-use super::{Checker, Faults, one_of};
+use serde_json::Value;
+
+use super::{Checker, Faults};
+use crate::Issue;
 use crate::json;
 use crate::json::Node;
 use crate::schema::ShapeId;
+use crate::schema::shape::issues::one_of;
 use crate::schema::shape::{Field, Kind, Object, Tagged, Union};
 use crate::wire::decode::clean::{Clean, Role};
 
 impl<'a> Checker<'a> {
-    pub(super) fn tagged(&mut self, shape: &Tagged, node: &'a Node<'a>) -> Clean<'a> {
-        let Node::Object(entries) = node else { return self.misfit(|| "must be an object") };
+    pub(super) fn tagged(&mut self, shape: &Tagged, node: &'a Node<'a>) -> Option<Clean<'a>> {
+        let Node::Object(entries) = node else { return None };
         let tag = entries.get(shape.key.as_str()).and_then(Node::as_text);
-        match tag.and_then(|tag| shape.variants.get(tag)) {
+        let unknown_tag = || {
+            let issue = one_of("invalid_union", "options", shape.variants.keys());
+            issue.with("discriminator", &*shape.key).with("errors", Value::Array(Vec::new()))
+        };
+        Some(match tag.and_then(|tag| shape.variants.get(tag)) {
             Some(variant) => self.value(*variant, node),
-            None => self.under(
-                || shape.key.clone().into(),
-                |checker| checker.misfit(|| one_of(shape.variants.keys())),
-            ),
-        }
+            None => self.under(|| shape.key.clone().into(), |checker| checker.misfit(unknown_tag)),
+        })
     }
 
-    pub(super) fn union(&mut self, shape: &Union, node: &'a Node<'a>) -> Clean<'a> {
-        let mut clean = self.variant(shape, node);
+    pub(super) fn union(&mut self, shape: &Union, node: &'a Node<'a>) -> Option<Clean<'a>> {
+        let mut clean = self.variant(shape, node)?;
         if let (Clean::Object(entries), Some(none)) = (&mut clean, self.none_of(shape)) {
             for entry in entries.iter_mut().filter(|it| self.forbids(none, &it.key)) {
                 entry.role = Role::Optional(std::ptr::from_ref(shape).addr());
             }
             self.is_in_doubt = true;
         }
-        clean
+        Some(clean)
     }
 
     /// The variant that stands for `None`, if the union is a flattened `Option` of an enum.
@@ -41,17 +46,18 @@ impl<'a> Checker<'a> {
         choices.is_some_and(<[_]>::is_empty)
     }
 
-    fn variant(&mut self, shape: &Union, node: &'a Node<'a>) -> Clean<'a> {
+    fn variant(&mut self, shape: &Union, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let variants = shape.variants.iter().copied();
         let likely: Vec<_> = variants.filter(|variant| self.resembles(*variant, node)).collect();
         if shape.is_exclusive {
             if let [only] = likely[..] {
-                return self.value(only, node);
+                return Some(self.value(only, node));
             }
             let fits =
                 |variant: &&ShapeId| self.attempt(**variant, node, false).1 == Faults::default();
             if likely.iter().filter(fits).count() > 1 {
-                return self.misfit(|| "must match only one of its variants");
+                let issue = || Issue::coded("invalid_union", "must match only one of its variants");
+                return Some(self.misfit(|| issue().with("errors", Value::Array(Vec::new()))));
             }
         }
         // Serde takes the first variant that can hold the value, so that one's constraints count.
@@ -62,10 +68,10 @@ impl<'a> Checker<'a> {
                     continue;
                 }
                 if faults.breaches > 0 && !self.is_trial {
-                    return self.value(variant, node);
+                    return Some(self.value(variant, node));
                 }
                 self.faults.breaches += faults.breaches;
-                return clean;
+                return Some(clean);
             }
         }
         let meant = match likely[..] {
@@ -73,10 +79,7 @@ impl<'a> Checker<'a> {
             [only] => Some(only),
             _ => self.closest(shape, node),
         };
-        match meant {
-            Some(variant) => self.value(variant, node),
-            None => self.misfit(|| "must match one of its variants"),
-        }
+        meant.map(|variant| self.value(variant, node))
     }
 
     /// The variant whose issues say the most about an object that fits none.

@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn visit<'de, V: Visitor<'de>>(&mut self, id: ShapeId, visitor: V) -> Read<V::Value> {
-        let Shape { kind, rules } = &self.shapes[id];
+        let Shape { kind, rules, .. } = &self.shapes[id];
         match (kind, self.json.peek().filter(|_| rules.is_empty())) {
             (Kind::Text(shape), Some(b'"')) if !shape.is_timestamp => {
                 let text = self.json.string()?;
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn visit_rarer<'de, V: Visitor<'de>>(&mut self, id: ShapeId, visitor: V) -> Read<V::Value> {
-        let Shape { kind, rules } = &self.shapes[id];
+        let Shape { kind, rules, .. } = &self.shapes[id];
         let inner = match (kind, self.json.peek()) {
             _ if !rules.is_empty() => None,
             (Kind::Any, Some(b'"')) => Some(ShapeId::ANY_TEXT),

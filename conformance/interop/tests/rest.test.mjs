@@ -77,8 +77,9 @@ it('a path parameter wins over the query and the body', async () => {
   assert.deepEqual((await http('POST', '/tree/real', { json: { key: 'fake', note: 'n' } })).body, { route: 'mark', value: 'real', note: 'n' });
 });
 
-it('only GET reads the query, and no data is an empty object', async () => {
-  assert.deepEqual((await http('POST', '/echo/fields?text=ignored')).body, {});
+it('a query key counts on any method if it names a field, and no data is an empty object', async () => {
+  assert.deepEqual((await http('POST', '/echo/fields?text=kept&other=ignored')).body, { text: 'kept' });
+  assert.deepEqual((await http('POST', '/echo/fields')).body, {});
   assert.deepEqual(await get('/echo/search'), {});
 });
 
@@ -113,9 +114,10 @@ it('coercion reaches inside a tagged union', async () => {
 });
 
 it('a value that cannot be coerced is an issue at its path', async () => {
-  const cases = { 'count=abc': ['count'], 'count=': ['count'], 'flag=1': ['flag'], 'at=soon': ['at'], 'ids[0]=1&ids[1]=x': ['ids', 1], 'range[max]=1.5': ['range', 'max'] };
+  const cases = { 'count=abc': ['count'], 'flag=1': ['flag'], 'at=soon': ['at'], 'ids[0]=1&ids[1]=x': ['ids', 1], 'range[max]=1.5': ['range', 'max'] };
   for (const [query, path] of Object.entries(cases)) assertIssues(assertBadRequest(await http('GET', `/echo/search?${query}`)), path);
   assertIssues(assertBadRequest(await http('GET', '/notes/abc')), ['id']);
+  assert.deepEqual(await get('/echo/search?count='), {});
 });
 
 it('one bare value fills a list', async () => {

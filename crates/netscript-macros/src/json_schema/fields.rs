@@ -51,6 +51,8 @@ pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings
             let place = format!("{owner}.{name}");
             field.attrs.push(note("constraints", &quote!({ "field": #place, #constraints })));
         }
+        let is_described = !is_replaced && !serde.has("skip") && !schemars.has("skip");
+        field.attrs.extend(keys(&field.ty).filter(|_| is_described).map(|it| note("keys", &it)));
         let aliases = serde.texts("alias");
         if !aliases.is_empty() {
             field.attrs.push(note("aliases", &quote!([#(#aliases),*])));
@@ -59,9 +61,9 @@ pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings
             serde.text("skip_serializing_if").is_some_and(|it| it.ends_with("is_none"));
         if let Some(inner) = optional(&field.ty).filter(|it| skips_none && optional(it).is_none()) {
             // The type inside may still be an `Option`, by an alias or as a parameter.
-            let is_never_null = match is_replaced || serde.has("skip") || schemars.has("skip") {
-                true => quote!(true),
-                false => quote!((
+            let is_never_null = match is_described {
+                false => quote!(true),
+                true => quote!((
                     !<#inner as schemars::JsonSchema>::schema_name().starts_with("Nullable_")
                 )),
             };
@@ -116,13 +118,42 @@ fn constraints(options: &Options) -> Option<TokenStream> {
     (!entries.is_empty()).then(|| quote!(#(#entries),*))
 }
 
+/// The schemas of the keys of the maps in `ty`, level by level.
+fn keys(ty: &Type) -> Option<TokenStream> {
+    let (name, arguments) = generic(ty)?;
+    match (name.as_str(), &arguments[..]) {
+        ("Option" | "Patch" | "Box" | "Arc", [inner]) => keys(inner),
+        ("Vec" | "VecDeque", [item]) => keys(item).map(|it| quote!({ "inner": #it })),
+        ("BTreeMap" | "HashMap" | "IndexMap", [key, value, ..]) => {
+            let inner = keys(value).map(|it| quote!("inner": #it,));
+            let own = (quote!(#key).to_string() != "String").then(|| {
+                quote!("own": (schemars::generate::SchemaSettings::default()
+                    .with(|settings| settings.inline_subschemas = true)
+                    .into_generator()
+                    .subschema_for::<#key>()))
+            });
+            (inner.is_some() || own.is_some()).then(|| quote!({ #inner #own }))
+        }
+        _ => None,
+    }
+}
+
 /// The `T` of `Option<T>`.
 fn optional(ty: &Type) -> Option<&Type> {
+    generic(ty).filter(|(name, _)| name == "Option")?.1.first().copied()
+}
+
+/// The name and the type arguments of a generic type.
+fn generic(ty: &Type) -> Option<(String, Vec<&Type>)> {
     let last = match ty {
-        Type::Group(group) => return optional(&group.elem),
-        Type::Path(ty) => ty.path.segments.last().filter(|last| last.ident == "Option")?,
+        Type::Group(group) => return generic(&group.elem),
+        Type::Path(ty) => ty.path.segments.last()?,
         _ => return None,
     };
     let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
-    if let GenericArgument::Type(inner) = arguments.args.first()? { Some(inner) } else { None }
+    let types = arguments.args.iter().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    Some((last.ident.to_string(), types.collect()))
 }

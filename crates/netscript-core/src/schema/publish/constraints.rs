@@ -89,10 +89,14 @@ fn inner(note: &Value, forms: &[&Keywords], known: &Definitions) -> Result<Keywo
     let any = Keywords::new();
     let of = |schema: &Value| keywords(note, &[schema.as_object().unwrap_or(&any)], known);
     let mut stated = Keywords::new();
-    for (keyword, value) in forms.iter().copied().flatten() {
+    for (form, (keyword, value)) in
+        forms.iter().flat_map(|form| form.iter().map(move |it| (form, it)))
+    {
+        // A map whose keys are an enum lists them as optional properties.
+        let is_map = keyword == "patternProperties" || !form.contains_key("required");
         let inner: Keywords = match keyword.as_str() {
             "items" | "additionalProperties" if value != false => of(value)?,
-            "patternProperties" => entries(value)
+            "patternProperties" | "properties" if is_map => entries(value)
                 .map(|(pattern, values)| Ok((pattern.to_owned(), of(values)?.into())))
                 .collect::<Result<_, String>>()?,
             _ => continue,

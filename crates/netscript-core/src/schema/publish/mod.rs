@@ -3,6 +3,7 @@
 mod attributes;
 mod constraints;
 mod forms;
+mod keys;
 mod newtypes;
 
 use std::ops::RangeInclusive;
@@ -83,6 +84,7 @@ fn drop_null(schema: &mut Map<String, Value>) {
 }
 
 fn finish(schema: &mut Map<String, Value>) {
+    keys::state(schema);
     attributes::drop_notes(schema);
     schema.retain(|keyword, _| ![PATCH_MARK, NEVER_NULL, REFUSAL].contains(&keyword.as_str()));
     // Serde's `default` on an optional field says only that the field may be left out.

@@ -72,9 +72,11 @@ pub(crate) fn unrecognized_keys(keys: &[PathSegment]) -> Issue {
 }
 
 /// For a key that is not of its map's key type.
-pub(crate) fn invalid_key() -> Issue {
-    let issue = Issue::coded("invalid_key", "is not a valid key").with("origin", "record");
-    issue.with("issues", Value::Array(Vec::new()))
+pub(crate) fn invalid_key(causes: &[Issue]) -> Issue {
+    let cause = causes.first().map(|it| format!(": it {}", it.message())).unwrap_or_default();
+    Issue::coded("invalid_key", format!("is not a valid key{cause}"))
+        .with("origin", "record")
+        .with("issues", serde_json::to_value(causes).unwrap_or_default())
 }
 
 /// For a number on the wrong side of `limit`.

@@ -103,6 +103,8 @@ impl<'s> Compiler<'s> {
             None if !fields.is_empty() => OtherKeys::Ignored,
             values => OtherKeys::Kept(self.all_of(values.unwrap_or_default())?),
         };
+        let keys = Some(variant.each(|part| part.keys.as_deref())).filter(|it| !it.is_empty());
+        let keys = keys.map(|keys| self.all_of(keys)).transpose()?;
         let required_count = fields.values().filter(|field| field.required).count();
         Ok(Object {
             fields,
@@ -110,6 +112,7 @@ impl<'s> Compiler<'s> {
             required_count,
             patterns,
             other_keys,
+            keys,
             has_integer_keys,
             may_flatten_option,
         })

@@ -124,6 +124,8 @@ pub(crate) struct Object {
     /// Shapes for the keys that match a pattern, which is how integer keys are stated.
     pub(crate) patterns: Vec<(Rule, ShapeId)>,
     pub(crate) other_keys: OtherKeys,
+    /// What each key must be, beyond a pattern.
+    pub(crate) keys: Option<ShapeId>,
     pub(crate) has_integer_keys: bool,
     /// Whether a field is optional with no `null` and no default, as in a flattened `Option`.
     pub(crate) may_flatten_option: bool,

@@ -91,7 +91,6 @@ impl Compiler<'_> {
             }
             Kind::Object(_) => &[
                 &["enum", "const"],
-                &["propertyNames"],
                 &["minProperties", "maxProperties"],
                 &["dependentRequired", "dependentSchemas"],
             ],

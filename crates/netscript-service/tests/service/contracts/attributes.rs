@@ -129,6 +129,18 @@ with_both_derives! {
     }
 
     #[tokio::test]
+    async fn an_untagged_variant_cannot_swallow_a_later_one() {
+        #[derive(Serialize, Deserialize, EitherSchema)]
+        #[serde(untagged)]
+        enum Size {
+            Square { v: u8 },
+            Oblong { v: u8, w: u8 },
+        }
+        assert_eq!(json::<Size>(json!({ "v": 1, "w": 2 })).await.issues(), json!([["w"]]));
+        assert_eq!(json::<Size>(json!({ "v": 1, "x": 2 })).await.json(), json!({ "v": 1 }));
+    }
+
+    #[tokio::test]
     async fn integer_keys_pass_through_serdes_buffer() {
         #[derive(Serialize, Deserialize, EitherSchema)]
         struct Counts<K: Ord> {

@@ -150,6 +150,31 @@ async fn constraints_reach_maps_big_ints_and_enums() {
     assert!(!published.to_string().contains("x-netscript"), "{published}");
 }
 
+#[tokio::test]
+async fn the_constraints_of_a_key_type_count() {
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+    struct Code(#[schemars(length(max = 2))] String);
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+    struct Id(#[schemars(range(min = 1))] u32);
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Maps {
+        nested: Option<Vec<BTreeMap<Code, BTreeMap<Id, bool>>>>,
+        by_uuid: Option<BTreeMap<uuid::Uuid, bool>>,
+    }
+    for (body, path) in [
+        (json!({ "nested": [{ "abc": {} }] }), json!(["nested", 0, "abc"])),
+        (json!({ "nested": [{ "ab": { "0": true } }] }), json!(["nested", 0, "ab", "0"])),
+    ] {
+        assert_eq!(json::<Maps>(&body).await.issues(), json!([path]), "{body}");
+    }
+    let valid = json!({ "nested": [{ "ab": { "1": true } }], "by_uuid": {} });
+    assert_eq!(json::<Maps>(&valid).await.json(), valid);
+    assert_eq!(
+        components::<Maps>()["Maps"]["properties"]["by_uuid"]["propertyNames"]["format"],
+        "uuid"
+    );
+}
+
 #[test]
 fn a_constraint_that_cannot_apply_fails_the_build() {
     #[derive(Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::mem::replace;
 
-use super::Checker;
+use super::{Checker, check_key};
 use crate::json::Node;
 use crate::json::encode::SERDE_JSON_TEXT;
 use crate::schema::shape::issues::{MAX_LISTED, invalid_key, unrecognized_keys};
@@ -82,6 +82,11 @@ impl<'a> Checker<'a> {
             };
             let is_repeat = field.is_some_and(|(at, ..)| replace(&mut is_present[at], true));
             let segment = || PathSegment::clipped(&key);
+            let key_issues =
+                field.map_or_else(|| check_key(self.shapes, shape, &key), |_| Vec::new());
+            if !key_issues.is_empty() {
+                self.under(segment, |c| c.misfit(|| invalid_key(&key_issues)));
+            }
             let value = match target {
                 _ if is_repeat => {
                     self.under(segment, |c| c.misfit(|| Issue::new("is sent under two names")))
@@ -93,7 +98,7 @@ impl<'a> Checker<'a> {
                     unknown.extend((unknown.len() < MAX_LISTED).then(segment));
                     continue;
                 }
-                _ => self.under(segment, |c| c.misfit(invalid_key)),
+                _ => self.under(segment, |c| c.misfit(|| invalid_key(&[]))),
             };
             if let Some((_, name, _)) = field {
                 key = name.into();

@@ -13,7 +13,7 @@ use super::clean::Clean;
 use crate::json::encode::MIN_PATH_BUDGET;
 use crate::json::{MAX_DEPTH, Node};
 use crate::schema::shape::issues::wrong_size;
-use crate::schema::shape::{Kind, Shape};
+use crate::schema::shape::{Kind, Object, Shape};
 use crate::schema::{ShapeId, Shapes, Side};
 use crate::{Issue, PathSegment};
 
@@ -38,6 +38,20 @@ pub(super) fn check<'a>(
         return Err(vec![Issue::new("takes too long to match against its untagged variants")]);
     }
     if checker.issues.is_empty() { Ok((clean, checker.is_in_doubt)) } else { Err(checker.issues) }
+}
+
+/// What keeps `key` from being a key of this map.
+pub(super) fn check_key(shapes: &Shapes, map: &Object, key: &str) -> Vec<Issue> {
+    let Some(shape) = map.keys else { return Vec::new() };
+    // Keys that are integers have no other way to be written than as text.
+    let integer = shapes[shape]
+        .kind
+        .children()
+        .into_iter()
+        .find(|it| matches!(shapes[*it].kind, Kind::Integer(_)));
+    let shape = integer.unwrap_or(shape);
+    let target = Target { shapes, shape, coerce: false };
+    check(target, &Node::Field(key.into()), key.len()).err().unwrap_or_default()
 }
 
 /// How an output of `size` bytes differs from its shape.

@@ -1,13 +1,13 @@
 use serde_json::Value;
 
 use super::{Checker, Faults};
-use crate::Issue;
 use crate::json;
 use crate::json::Node;
 use crate::schema::ShapeId;
 use crate::schema::shape::issues::one_of;
 use crate::schema::shape::{Field, Kind, Object, Tagged, Union};
 use crate::wire::decode::clean::{Clean, Role};
+use crate::{Issue, PathSegment};
 
 impl<'a> Checker<'a> {
     pub(super) fn tagged(&mut self, shape: &Tagged, node: &'a Node<'a>) -> Option<Clean<'a>> {
@@ -70,6 +70,10 @@ impl<'a> Checker<'a> {
                 if faults.breaches > 0 && !self.is_trial {
                     return Some(self.value(variant, node));
                 }
+                if let Some(key) = self.hidden_key(shape, variant, &clean, node, coerce) {
+                    let issue = || Issue::new("would be lost: a variant without it comes first");
+                    return Some(self.under(|| key, |checker| checker.misfit(issue)));
+                }
                 self.faults.breaches += faults.breaches;
                 return Some(clean);
             }
@@ -80,6 +84,28 @@ impl<'a> Checker<'a> {
             _ => self.closest(shape, node),
         };
         meant.map(|variant| self.value(variant, node))
+    }
+
+    /// A key that `chosen` drops, of a value that a later variant would keep whole. Serde never
+    /// gets as far as that variant.
+    fn hidden_key(
+        &mut self,
+        shape: &Union,
+        chosen: ShapeId,
+        clean: &Clean<'a>,
+        node: &'a Node<'a>,
+        coerce: bool,
+    ) -> Option<PathSegment> {
+        let Clean::Object(entries) = clean else { return None };
+        let (dropped, kept): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|it| it.role == Role::Unknown);
+        shape.variants.iter().skip_while(|it| **it != chosen).skip(1).find_map(|&later| {
+            let Kind::Object(object) = &self.shapes[later].kind else { return None };
+            let hidden = dropped.iter().find(|it| object.field(&it.key).is_some())?;
+            let fits = kept.iter().all(|it| object.field(&it.key).is_some())
+                && self.attempt(later, node, coerce).1.misfits == 0;
+            fits.then(|| PathSegment::clipped(&hidden.key))
+        })
     }
 
     /// The variant whose issues say the most about an object that fits none.

@@ -9,7 +9,7 @@ use crate::schema::ShapeId;
 use crate::schema::shape::{Field, List, Object, OtherKeys};
 use crate::wire::decode::Target;
 use crate::wire::decode::adaptors::Key;
-use crate::wire::decode::check::check;
+use crate::wire::decode::check::{check, check_key};
 
 impl<'a> Reader<'a> {
     #[inline]
@@ -186,6 +186,10 @@ impl<'a> Entries<'_, 'a> {
                     let is_no_field = |keys: &[&str]| !keys.contains(&&*key);
                     require(
                         self.shape.fields.is_empty() || self.struct_keys.is_some_and(is_no_field),
+                    )?;
+                    require(
+                        self.shape.keys.is_none()
+                            || check_key(self.reader.shapes, self.shape, &key).is_empty(),
                     )?;
                     self.shape.other(&key)
                 }

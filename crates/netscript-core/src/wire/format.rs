@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::audit::Audit;
 use super::decode;
+use super::weight::Weights;
 use crate::contract::RoutePath;
 use crate::schema::{Published, ShapeId, Shapes};
 use crate::{ConfigError, Contract, Error, ProcedureInfo};
@@ -17,6 +18,7 @@ pub struct Format {
     pub(crate) shapes: Arc<Shapes>,
     pub(crate) input: Option<ShapeId>,
     audit: Option<Arc<Audit>>,
+    weights: &'static Weights,
     recent_output_size: AtomicUsize,
 }
 
@@ -43,6 +45,7 @@ impl Format {
                 route: described.route.clone(),
                 shapes: Arc::clone(&shapes),
                 input,
+                weights: Weights::of(&shapes, input),
                 recent_output_size: AtomicUsize::new(0),
             }
         });
@@ -65,6 +68,11 @@ impl Format {
     pub(crate) fn checked(&self, error: Error) -> Error {
         let error = error.checked_against(&self.procedure.errors);
         self.audit().into_iter().fold(error, |error, audit| audit.error(error))
+    }
+
+    #[inline]
+    pub(crate) fn weigh(&self, headers: &http::HeaderMap, body: &bytes::Bytes) -> usize {
+        self.weights.weigh(headers, body)
     }
 
     /// Outputs of one procedure tend to be alike, so the last size spares most buffer growth.

@@ -11,7 +11,10 @@ pub(crate) fn contract() -> Contract {
 }
 
 pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
-    Ok(define_service(router(), ServiceOptions::new("types", AuthPolicy::public("A test fixture"))))
+    Ok(define_service(
+        router(),
+        ServiceOptions::new("types", AuthPolicy::guarded_by_host("A test fixture")),
+    ))
 }
 
 fn router() -> Router {

@@ -66,14 +66,15 @@ impl Weights {
         match Body::classify(headers, body) {
             Ok(Body::Json(json)) => self.json(json.as_bytes()),
             Ok(Body::UrlEncoded(form)) => {
-                memchr::memchr_iter(b'&', form.as_bytes()).count() * (self.key + 3 * self.item)
+                let entries = memchr::memchr_iter(b'&', form.as_bytes()).count();
+                // A value may be JSON text.
+                let decoded: Vec<_> = percent_encoding::percent_decode_str(form).collect();
+                entries * (self.key + 3 * self.item) + self.json(&decoded)
             }
             Ok(Body::Multipart(parts)) => {
                 let weights = parts.iter().map(|part| match &part.content {
                     Content::Text(text) => self.json(text.as_bytes()),
-                    Content::File(file) if file.media_type().contains("json") => {
-                        self.json(file.bytes())
-                    }
+                    Content::File(file) if may_be_json(file.bytes()) => self.json(file.bytes()),
                     Content::File(_) => 0,
                 });
                 weights.map(|weight| weight + self.object).sum()
@@ -97,6 +98,11 @@ impl Weights {
         }
         weight
     }
+}
+
+fn may_be_json(blob: &[u8]) -> bool {
+    let text = blob.strip_prefix("\u{feff}".as_bytes()).unwrap_or(blob);
+    matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
 }
 
 fn after_string(mut text: &[u8]) -> &[u8] {

@@ -37,6 +37,7 @@ impl<'a> Reader<'a> {
         require(self.depth < MAX_DEPTH && shape.fields.len() <= u64::BITS as usize)?;
         require(self.json.take(b'{'))?;
         self.depth += 1;
+        self.may_swallow |= shape.may_flatten_option;
         let mut entries = Entries {
             params: std::mem::take(&mut self.params),
             struct_keys: self.struct_keys.take(),

@@ -38,10 +38,19 @@ pub(crate) fn direct<'a, T: DeserializeOwned>(
     let takes_params = matches!(root.kind, Kind::Object(_)) && root.rules.is_empty();
     require(params.is_empty() || takes_params).ok()?;
     let (json, tags) = (Cursor::new(json), Tags::new(tags));
-    let mut reader =
-        Reader { json, shapes, coerce, params, tags, depth: 0, struct_keys: None, failed: false };
+    let mut reader = Reader {
+        json,
+        shapes,
+        coerce,
+        params,
+        tags,
+        depth: 0,
+        struct_keys: None,
+        may_swallow: false,
+        failed: false,
+    };
     let (value, errors) = Tally::of(|| T::deserialize(Value { reader: &mut reader, shape }));
-    let value = value.ok().filter(|_| errors.declined == 0)?;
+    let value = value.ok().filter(|_| errors.declined == 0 || !reader.may_swallow)?;
     let is_all_read = reader.json.peek().is_none() && reader.params.is_empty();
     (is_all_read && reader.tags.are_all_met() && !reader.failed).then_some(value)
 }
@@ -55,6 +64,8 @@ struct Reader<'a> {
     depth: usize,
     /// The keys that serde reads into the struct that comes next, aliases included.
     struct_keys: Option<&'static [&'static str]>,
+    /// Whether there may be a flattened `Option`, which turns an error into `None`.
+    may_swallow: bool,
     /// Remembers a failure, since a type's own `Deserialize` may swallow the error.
     failed: bool,
 }

@@ -3,6 +3,7 @@
 The stock check knows no coercions, and would report `"5"` for a number.
 """
 
+import contextlib
 import json
 import re
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -43,6 +44,16 @@ def coerce(value, schema, document):
     return value
 
 
+def from_query(texts, schema):
+    """A parameter's value. An object or a list may come as JSON text, and so may an object's null."""
+    types = [schema.get("type"), schema.get("items", {}).get("type")]
+    is_json = texts[0].startswith(("{", "[")) or (texts[0] == "null" and "anyOf" in schema)
+    if len(texts) == 1 and is_json and not any("string" in (names or []) for names in types):
+        with contextlib.suppress(ValueError):
+            return json.loads(texts[0])
+    return texts if "array" in schema.get("type", []) or len(texts) > 1 else texts[0]
+
+
 def sent_values(case, request):
     """Each parameter and JSON body as it really went out, with its schema."""
     operation, url = case.operation.definition.raw, urlsplit(request.url)
@@ -55,7 +66,7 @@ def sent_values(case, request):
             yield unquote(path[name]), schema
         # A blank parameter counts as one that was left out.
         elif parameter["in"] == "query" and name in query and (parameter.get("required") or query[name] != [""]):
-            yield (query[name] if "array" in schema.get("type", []) or len(query[name]) > 1 else query[name][0]), schema
+            yield from_query(query[name], schema), schema
     schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
     if schema and request.body and request.headers.get("content-type") == "application/json":
         yield json.loads(request.body), schema

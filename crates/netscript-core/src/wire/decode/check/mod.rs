@@ -1,17 +1,20 @@
 //! Judges a tree by its shape, converts what the protocol allows, and names each issue.
 
 mod containers;
+mod decimals;
+mod fields;
 mod scalars;
 mod unions;
 
-use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use super::Target;
 use super::clean::Clean;
 use crate::json::encode::MIN_PATH_BUDGET;
 use crate::json::{MAX_DEPTH, Node};
-use crate::schema::shape::{Kind, Shape};
-use crate::schema::{ShapeId, Shapes};
+use crate::schema::shape::issues::wrong_size;
+use crate::schema::shape::{Kind, Object, Shape};
+use crate::schema::{ShapeId, Shapes, Side};
 use crate::{Issue, PathSegment};
 
 /// Checking stops at this many issues.
@@ -20,23 +23,13 @@ const MAX_ISSUES: usize = 100;
 /// How many holes the indexed lists of one input may have.
 const MAX_HOLES: usize = 10_000;
 
+/// Gives the clean value, and whether it has keys that serde may read otherwise than the schema.
 pub(super) fn check<'a>(
     target: Target<'a>,
     input: &'a Node<'a>,
     size: usize,
-) -> Result<Clean<'a>, Vec<Issue>> {
-    let mut checker = Checker {
-        shapes: target.shapes,
-        coerce: target.coerce,
-        issues: Vec::new(),
-        faults: Faults::default(),
-        is_trial: false,
-        trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
-        holes_left: MAX_HOLES,
-        big_ints: 0,
-        path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
-        depth: 0,
-    };
+) -> Result<(Clean<'a>, bool), Vec<Issue>> {
+    let mut checker = Checker { coerce: target.coerce, ..Checker::new(target.shapes, size) };
     let clean = match input {
         Node::Undefined => checker.nothing(target.shape),
         input => checker.value(target.shape, input),
@@ -44,12 +37,41 @@ pub(super) fn check<'a>(
     if checker.trial_steps_left == 0 {
         return Err(vec![Issue::new("takes too long to match against its untagged variants")]);
     }
-    if checker.issues.is_empty() { Ok(clean) } else { Err(checker.issues) }
+    if checker.issues.is_empty() { Ok((clean, checker.is_in_doubt)) } else { Err(checker.issues) }
+}
+
+/// What keeps `key` from being a key of this map.
+pub(super) fn check_key(shapes: &Shapes, map: &Object, key: &str) -> Vec<Issue> {
+    let Some(shape) = map.keys else { return Vec::new() };
+    // Keys that are integers have no other way to be written than as text.
+    let integer = shapes[shape]
+        .kind
+        .children()
+        .into_iter()
+        .find(|it| matches!(shapes[*it].kind, Kind::Integer(_)));
+    let shape = integer.unwrap_or(shape);
+    let target = Target { shapes, shape, coerce: false };
+    check(target, &Node::Field(key.into()), key.len()).err().unwrap_or_default()
+}
+
+/// How an output of `size` bytes differs from its shape.
+pub(crate) fn check_output(
+    shapes: &Shapes,
+    shape: ShapeId,
+    output: &Node<'_>,
+    size: usize,
+) -> Vec<Issue> {
+    let mut checker = Checker { is_output: true, ..Checker::new(shapes, size) };
+    checker.value(shape, output);
+    if checker.trial_steps_left == 0 { Vec::new() } else { checker.issues }
 }
 
 struct Checker<'a> {
     shapes: &'a Shapes,
     coerce: bool,
+    /// An output has no keys but the published ones, and all of its Dates and BigInts are tagged.
+    is_output: bool,
+    is_in_doubt: bool,
     issues: Vec<Issue>,
     faults: Faults,
     /// While a union's variant is being tried, faults are only counted.
@@ -72,6 +94,23 @@ struct Faults {
 }
 
 impl<'a> Checker<'a> {
+    fn new(shapes: &'a Shapes, size: usize) -> Self {
+        Self {
+            shapes,
+            coerce: false,
+            is_output: false,
+            is_in_doubt: false,
+            issues: Vec::new(),
+            faults: Faults::default(),
+            is_trial: false,
+            trial_steps_left: size.saturating_mul(32).saturating_add(10_000),
+            holes_left: MAX_HOLES,
+            big_ints: 0,
+            path_bytes_left: size.saturating_mul(8).saturating_add(MIN_PATH_BUDGET / 2),
+            depth: 0,
+        }
+    }
+
     /// After a fault the result is only a placeholder.
     fn value(&mut self, id: ShapeId, node: &'a Node<'a>) -> Clean<'a> {
         if self.is_trial {
@@ -81,39 +120,68 @@ impl<'a> Checker<'a> {
             self.faults.misfits += 1;
             return Clean::Null;
         }
-        let Shape { kind, rules } = &self.shapes[id];
-        let misfits_before = self.faults.misfits;
+        if let Some(text) = self.json_text(id, node) {
+            return self.json(id, text);
+        }
+        let Shape { kind, rules, .. } = &self.shapes[id];
+        let (misfits_before, known) = (self.faults.misfits, self.issues.len());
+        // `None` for a value of another type.
         let clean = match (kind, node) {
-            (_, Node::Invalid(issue)) => self.misfit(|| *issue),
-            (Kind::Never, _) => self.misfit(|| "is not allowed"),
-            (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Clean::Null,
-            (Kind::Null, _) => self.misfit(|| "must be null"),
-            (Kind::Nullable(inner), _) => self.value(*inner, node),
-            (Kind::Any, _) => self.untyped(node),
-            (_, Node::Undefined) => self.misfit(|| "is required"),
+            (_, Node::Invalid(message)) => Some(self.unfit(id, message)),
+            (Kind::Null | Kind::Nullable(_), Node::Null | Node::Undefined) => Some(Clean::Null),
+            (Kind::Never | Kind::Null, _) => None,
+            (Kind::Nullable(inner), _) if self.is_blank(*inner, node) => Some(Clean::Null),
+            (Kind::Nullable(inner), _) => Some(self.value(*inner, node)),
+            (Kind::Any, _) if self.is_output && rules.is_empty() => Some(Clean::Null),
+            (Kind::Any, _) => Some(self.untyped(node)),
+            (_, Node::Undefined) => Some(self.unfit(id, "is required")),
             (Kind::Bool, _) => self.boolean(node),
             (Kind::Integer(integer), _) => self.integer(integer, node),
             (Kind::Number(number), _) => self.number(number, node),
             (Kind::Text(text), _) => self.text(text, node),
             (Kind::Date, _) => self.date(node),
-            (Kind::BigInt, _) => self.big_int(node),
+            (Kind::BigInt(limits), _) => self.big_int(limits, node),
+            (Kind::Decimal(limits), _) => self.decimal(limits, node),
             (Kind::File(file), _) => self.file(file, node),
             (Kind::List(list), _) => self.list(list, node),
             (Kind::Object(object), _) => self.object(object, node),
             (Kind::Tagged(tagged), _) => self.tagged(tagged, node),
             (Kind::Union(union), _) => self.union(union, node),
         };
+        let shapes = self.shapes;
+        let clean = clean.unwrap_or_else(|| self.misfit(|| shapes.wrong_type(id)));
         if !rules.is_empty() && self.faults.misfits == misfits_before {
             let value = serde_json::to_value(&clean).unwrap_or_default();
             for rule in rules {
-                match rule.objection(&value) {
-                    Some(objection) if rule.is_of_the_type => drop(self.misfit(|| objection)),
-                    Some(objection) => self.breach(|| objection),
-                    None => {}
-                }
+                let as_number = || value.as_str()?.parse().ok().map(serde_json::Value::Number);
+                let number = (rule.keyword() == "multipleOf").then(as_number).flatten();
+                let Some(issue) = rule.objection(number.as_ref().unwrap_or(&value)) else {
+                    continue;
+                };
+                let Faults { misfits, breaches } = &mut self.faults;
+                *if rule.is_of_the_type { misfits } else { breaches } += 1;
+                self.report(|| issue);
             }
         }
+        self.reword(id, known);
         clean
+    }
+
+    /// Gives the issues from `known` on that are about the value itself their author's words.
+    fn reword(&mut self, id: ShapeId, known: usize) {
+        if let Some(messages) = &self.shapes[id].messages {
+            let own = self.issues[known..].iter_mut().filter(|issue| issue.path().is_empty());
+            own.for_each(|issue| messages.apply(issue));
+        }
+    }
+
+    /// Reports what is no value of the type, for the reason that `message` gives.
+    fn unfit(&mut self, id: ShapeId, message: &'static str) -> Clean<'a> {
+        let (shapes, known) = (self.shapes, self.issues.len());
+        self.misfit(|| shapes.wrong_type(id));
+        self.issues[known..].iter_mut().for_each(|issue| issue.reword(message));
+        self.reword(id, known);
+        Clean::Null
     }
 
     /// The input of a call that sent none.
@@ -121,16 +189,16 @@ impl<'a> Checker<'a> {
         match &self.shapes[id].kind {
             Kind::Object(object) if object.required_count == 0 => self.empty(id),
             Kind::Any | Kind::Null | Kind::Nullable(_) => Clean::Null,
-            _ => self.absent(id),
+            _ => self.absent(id, false),
         }
     }
 
     /// A required value that was not sent.
-    fn absent(&mut self, id: ShapeId) -> Clean<'a> {
+    fn absent(&mut self, id: ShapeId, is_form: bool) -> Clean<'a> {
         match self.shapes[id].kind {
             // Queries and forms have no way to write an empty list or object.
-            Kind::List(_) | Kind::Object(_) if self.coerce => self.empty(id),
-            _ => self.misfit(|| "is required"),
+            Kind::List(_) | Kind::Object(_) if is_form => self.empty(id),
+            _ => self.unfit(id, "is required"),
         }
     }
 
@@ -148,7 +216,7 @@ impl<'a> Checker<'a> {
         let known = self.issues.len();
         self.depth += 1;
         let clean = match self.depth > MAX_DEPTH {
-            true => self.misfit(|| "is nested too deeply"),
+            true => self.misfit(|| Issue::new("is nested too deeply")),
             false => check(self),
         };
         self.depth -= 1;
@@ -163,37 +231,31 @@ impl<'a> Checker<'a> {
         self.issues.len() >= MAX_ISSUES || self.trial_steps_left == 0
     }
 
-    fn misfit<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) -> Clean<'a> {
+    fn misfit(&mut self, issue: impl FnOnce() -> Issue) -> Clean<'a> {
         self.faults.misfits += 1;
-        self.report(message);
+        self.report(issue);
         Clean::Null
     }
 
-    fn breach<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+    fn breach(&mut self, issue: impl FnOnce() -> Issue) {
         self.faults.breaches += 1;
-        self.report(message);
+        self.report(issue);
     }
 
-    fn report<M: Into<Cow<'static, str>>>(&mut self, message: impl FnOnce() -> M) {
+    fn report(&mut self, issue: impl FnOnce() -> Issue) {
         if !self.is_trial && self.issues.len() < MAX_ISSUES {
-            self.issues.push(Issue::new(message()));
+            self.issues.push(issue());
         }
     }
 
-    /// Reports a `count` of `unit`s that is out of `allowed`.
-    fn count(&mut self, count: usize, allowed: &std::ops::RangeInclusive<usize>, unit: &str) {
-        let (side, bound) = match allowed.clone().into_inner() {
-            (min, _) if count < min => ("least", min),
-            (_, max) if count > max => ("most", max),
+    /// Reports the `size` of a `string`, a `file` or an `array` if it is out of `allowed`.
+    fn size(&mut self, origin: &str, size: usize, allowed: &RangeInclusive<usize>, is_exact: bool) {
+        let (side, limit) = match allowed.clone().into_inner() {
+            (min, _) if size < min => (Side::Lower, min),
+            (_, max) if size > max => (Side::Upper, max),
             _ => return,
         };
-        let plural = if bound == 1 { "" } else { "s" };
-        self.breach(|| format!("must have at {side} {bound} {unit}{plural}"));
+        let issue = || wrong_size(origin, side, limit as u64);
+        self.breach(|| if is_exact { issue().with("exact", true) } else { issue() });
     }
-}
-
-fn one_of<'a>(choices: impl IntoIterator<Item = &'a String>) -> String {
-    let choices: Vec<_> =
-        choices.into_iter().take(30).map(|choice| format!("{choice:?}")).collect();
-    format!("must be one of {}", choices.join(", "))
 }

@@ -1,6 +1,8 @@
 //! Fixture services, written with the public API alone.
 
 mod bench;
+mod catalog;
+mod clients;
 mod guards;
 #[cfg(feature = "ledger")]
 mod ledger;
@@ -19,7 +21,8 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, clients, guarded, overlay, limits, ledger, operations, bench, bench-stock
+   or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
 #[tokio::main]
@@ -56,6 +59,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
     match profile {
         "wire" => wire::service(),
         "types" => types::service(),
+        "clients" => clients::service(),
         "guarded" => guards::guarded::service(),
         "overlay" => guards::overlay::service(),
         "limits" => guards::limits::service(),
@@ -73,6 +77,8 @@ fn contract(profile: &str) -> Result<Contract, BoxError> {
     Ok(match profile {
         "wire" => wire::contract(),
         "types" => types::contract(),
+        "clients" => clients::contract(),
+        "catalog" => catalog::contract(),
         "guarded" => guards::guarded::contract(),
         "overlay" => guards::overlay::contract(),
         "limits" => guards::limits::contract(),

@@ -14,8 +14,8 @@ pub(crate) fn run(old: &Path, new: &Path) -> Result<ExitCode> {
     let json = |path| read(path).with_context(|| unreadable(path));
     let document =
         |json, path| Document::read(json).map_err(|e| anyhow!(e).context(unreadable(path)));
-    let (before, after) = (json(old)?, json(new)?);
-    let lines = document(&before, old)?.changes_to(&document(&after, new)?);
+    let (mut before, mut after) = (json(old)?, json(new)?);
+    let lines = document(&mut before, old)?.changes_to(&document(&mut after, new)?);
     let lines = lines.map_err(|problem| anyhow!(printable(&problem)))?;
     lines.iter().map(|line| printable(line)).for_each(say);
     say(match lines.len() {

@@ -95,8 +95,8 @@ fn add_needs(
     roles: &mut BTreeSet<String>,
 ) -> Option<()> {
     let text = printed_by(service.arg("--openapi")).ok()?;
-    let json = serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
-    for access in Document::read(&json).ok()?.access() {
+    let mut json = serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
+    for access in Document::read(&mut json).ok()?.access() {
         scopes.extend(access.scopes.iter().cloned());
         roles.extend(access.roles.iter().cloned());
     }

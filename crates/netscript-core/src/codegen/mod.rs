@@ -2,7 +2,9 @@
 
 #[cfg(feature = "diff")]
 pub mod diff;
+mod extension;
 mod openapi;
 mod typescript;
+mod walk;
 
-pub use openapi::{OpenApiOptions, with_service_statuses};
+pub use openapi::OpenApiOptions;

@@ -1,6 +1,7 @@
 //! A contract's JSON Schemas: what is published, and what input is checked against.
 
 mod checks;
+mod identity;
 mod inspect;
 pub(crate) mod model;
 mod names;
@@ -12,6 +13,7 @@ use std::collections::HashSet;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
+pub(crate) use identity::pascal_case;
 pub(crate) use model::{Field, JsonType, Model, Schema, Side, Variant};
 pub(crate) use names::{free_name, with_users};
 pub(crate) use shape::{ShapeId, Shapes};
@@ -76,6 +78,7 @@ impl<'c> Published<'c> {
             });
         }
 
+        let ids = [&inputs, &outputs].map(identity::Identities::of);
         let mut inputs = inputs.take_definitions(false);
         let mut outputs = outputs.take_definitions(false);
         for (name, schema) in &mut inputs {
@@ -83,7 +86,7 @@ impl<'c> Published<'c> {
                 .map_err(|problem| ConfigError::new(format!("type `{name}`: {problem}")))?;
         }
         outputs.values_mut().for_each(publish::output);
-        let names = names::Names::choose(&inputs, &outputs);
+        let names = names::Names::choose(&inputs, &outputs, &ids);
         for procedure in &mut procedures {
             if let Some(input) = &mut procedure.input {
                 publish::input(input).map_err(|problem| procedure.info.mistake(problem))?;

@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::REF_PREFIX;
+use super::identity::Identities;
 use super::publish::walk;
 
 type Definitions = Map<String, Value>;
@@ -23,23 +24,45 @@ pub(super) struct Names {
 pub(super) struct Renaming(HashMap<String, String>);
 
 impl Names {
-    pub(super) fn choose(inputs: &Definitions, outputs: &Definitions) -> Self {
-        let differing = with_users(inputs.iter().filter_map(|(name, schema)| {
-            let mut uses = Vec::new();
-            walk(&mut schema.clone(), |inner| uses.extend(referenced(inner)));
-            Some((name.as_str(), outputs.get(name)? != schema, uses))
-        }));
+    /// `ids` are those of the inputs and of the outputs.
+    pub(super) fn choose(
+        inputs: &Definitions,
+        outputs: &Definitions,
+        ids: &[Identities; 2],
+    ) -> Self {
+        let [input_ids, output_ids] = ids;
         let mut taken = HashSet::new();
         let mut claim = |wanted: String| free_name(&wanted, |name| taken.insert(name.to_owned()));
         let (mut for_inputs, mut for_outputs) = (Renaming::default(), Renaming::default());
-        for name in outputs.keys() {
-            for_outputs.0.insert(name.clone(), claim(identifier(name)));
+        let mut twins = HashMap::new();
+        for (name, schema) in outputs {
+            let published = claim(identifier(&output_ids.full_name(name)));
+            twins.insert(output_ids.id(name), (published.clone(), schema));
+            for_outputs.0.insert(name.clone(), published);
         }
+        // The two sides may number namesakes differently, so they are compared by their ids.
+        let with_ids = |schema: &Value, ids: &Identities| {
+            let (mut schema, mut uses) = (schema.clone(), Vec::new());
+            walk(&mut schema, |inner| {
+                if let Some(name) = referenced(inner) {
+                    inner["$ref"] = ids.id(&name).into();
+                    uses.push(name);
+                }
+            });
+            (schema, uses)
+        };
+        let differing = with_users(inputs.iter().filter_map(|(name, schema)| {
+            let (_, twin) = twins.get(input_ids.id(name))?;
+            let (schema, uses) = with_ids(schema, input_ids);
+            Some((name.as_str(), with_ids(twin, output_ids).0 != schema, uses))
+        }));
         for name in inputs.keys() {
-            let published = match for_outputs.0.get(name) {
-                None => claim(identifier(name)),
-                Some(twin) if differing.contains(name.as_str()) => claim(format!("{twin}Input")),
-                Some(twin) => twin.clone(),
+            let published = match twins.get(input_ids.id(name)) {
+                None => claim(identifier(&input_ids.full_name(name))),
+                Some((twin, _)) if differing.contains(name.as_str()) => {
+                    claim(format!("{twin}Input"))
+                }
+                Some((twin, _)) => twin.clone(),
             };
             for_inputs.0.insert(name.clone(), published);
         }
@@ -104,7 +127,7 @@ fn referenced(schema: &Map<String, Value>) -> Option<String> {
 }
 
 /// A name that both OpenAPI and TypeScript allow.
-fn identifier(name: &str) -> String {
+pub(super) fn identifier(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_");
     if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("Type{name}") }

@@ -3,7 +3,6 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use netscript_core::codegen::with_service_statuses;
 use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::{ServiceBuilder, Step};
@@ -38,7 +37,7 @@ impl ServiceBuilder {
         let guard = self.auth.guard(&routes.procedures)?;
         let mut quotas = Quotas::default();
         let (stretches, last_stages) = self.stages(&mut routes, &mut quotas)?;
-        let docs = self.documents(&routes.procedures, guard.is_some(), !quotas.is_empty())?;
+        let docs = self.documents(&routes.procedures)?;
         routes.documents = docs.paths();
         self.check(&routes, &quotas)?;
         self.announce_posture(
@@ -145,27 +144,14 @@ impl ServiceBuilder {
         Ok((stretches, stages))
     }
 
-    fn documents(
-        &mut self,
-        procedures: &Procedures,
-        is_guarded: bool,
-        is_limited: bool,
-    ) -> Result<Docs, ConfigError> {
+    fn documents(&mut self, procedures: &Procedures) -> Result<Docs, ConfigError> {
         let title = format!("{} API", self.config.name);
-        let statuses = [
-            (true, &[400, 408, 413, 500, 503][..]),
-            (is_guarded, &[401, 403]),
-            (is_limited, &[429]),
-        ];
-        let statuses =
-            statuses.iter().filter(|(can_occur, _)| *can_occur).flat_map(|(_, all)| *all);
         let defaults =
             OpenApiOptions::new().title(&title).version(self.config.version_or_default()).server(
                 procedures
                     .rest_mount()
                     .map_or("/api", |mount| if mount.is_empty() { "/" } else { mount }),
             );
-        let defaults = with_service_statuses(defaults, statuses.copied().collect());
         let spec = self
             .openapi
             .take()

@@ -51,10 +51,6 @@ impl Quotas {
         self.early.len()
     }
 
-    pub(crate) const fn is_empty(&self) -> bool {
-        self.early.is_empty() && self.by_principal.is_empty() && self.by_input.is_empty()
-    }
-
     pub(crate) const fn needs_principal(&self) -> bool {
         !self.by_principal.is_empty()
     }

@@ -24,6 +24,7 @@ use crate::ProcedureInfo;
 
 pub(crate) const SPEC_PATH: &str = "/api/openapi.json";
 pub(crate) const DOCS_PATH: &str = "/api/docs";
+pub(crate) const DOCS_FOLDER_PATH: &str = "/api/docs/";
 pub(crate) const SCRIPT_PATH: &str = "/api/docs/scalar.js";
 
 #[derive(Default)]

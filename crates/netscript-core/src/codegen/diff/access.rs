@@ -4,14 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::dialect::Writer;
 use super::{BREAKS_CALLERS, Finding, WEAKENS_ACCESS};
+use crate::codegen::extension;
 use crate::schema::model::{entries, items};
 
 /// What a procedure asks of its callers.
 #[derive(Debug)]
 pub struct Access {
+    /// As `security` states it.
     credential: Credential,
-    is_internal: bool,
+    /// `None` if the document's writer does not tell.
+    is_internal: Option<bool>,
+    /// Whether the document names all its scopes and roles.
+    are_needs_known: bool,
     /// The scopes that it names.
     pub scopes: BTreeSet<String>,
     /// The roles that it names.
@@ -27,11 +33,10 @@ enum Credential {
 }
 
 impl Access {
-    pub(super) fn of(operation: &Value) -> Self {
-        let is_internal = operation["x-netscript-audience"] == "internal";
+    pub(super) fn of(operation: &Value, writer: Writer) -> Self {
+        let is_internal = operation[extension::AUDIENCE] == "internal";
         let ways = items(&operation["security"]);
         let credential = match operation.get("security") {
-            _ if is_internal => Credential::Required,
             None => Credential::Undeclared,
             Some(_) if ways.is_empty() || ways.iter().any(|way| entries(way).count() == 0) => {
                 Credential::NotNeeded
@@ -42,26 +47,38 @@ impl Access {
         let scopes = ways.iter().flat_map(entries).flat_map(|(_, scopes)| items(scopes));
         Self {
             credential,
-            is_internal,
-            scopes: scopes.filter_map(text).collect(),
-            roles: items(&operation["x-netscript-roles"]).iter().filter_map(text).collect(),
+            is_internal: (writer != Writer::Other).then_some(is_internal),
+            are_needs_known: credential != Credential::Undeclared
+                || writer == Writer::Current
+                || (writer == Writer::FirstRelease && !is_internal),
+            scopes: scopes.chain(items(&operation[extension::SCOPES])).filter_map(text).collect(),
+            roles: items(&operation[extension::ROLES]).iter().filter_map(text).collect(),
         }
     }
 
     pub(super) fn changes_to(&self, new: &Self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        if self.credential != new.credential {
-            let harm =
-                if new.credential < self.credential { WEAKENS_ACCESS } else { BREAKS_CALLERS };
-            let (from, to) = (self.credential.describe(), new.credential.describe());
+        let audiences = self.is_internal.zip(new.is_internal);
+        let [before, after] = [self, new].map(|it| match audiences.and(it.is_internal) {
+            Some(true) => Credential::Required,
+            _ => it.credential,
+        });
+        if before != after {
+            let harm = if after < before { WEAKENS_ACCESS } else { BREAKS_CALLERS };
+            let (from, to) = (before.describe(), after.describe());
             findings.push((harm, format!("authentication was {from}, and is now {to}")));
         }
-        match (self.is_internal, new.is_internal) {
-            (true, false) => {
+        match audiences {
+            Some((true, false)) => {
                 findings.push((WEAKENS_ACCESS, "the audience is no longer internal".into()))
             }
-            (false, true) => findings.push((BREAKS_CALLERS, "the audience is now internal".into())),
+            Some((false, true)) => {
+                findings.push((BREAKS_CALLERS, "the audience is now internal".into()))
+            }
             _ => {}
+        }
+        if !self.are_needs_known || !new.are_needs_known {
+            return findings;
         }
         for (kind, old, new) in
             [("scope", &self.scopes, &new.scopes), ("role", &self.roles, &new.roles)]

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::dialect::{self, Writer};
 use super::{Access, Result};
+use crate::codegen::extension;
 use crate::schema::model::{entries, items};
 use crate::schema::{Model, Schema};
 
@@ -26,6 +28,8 @@ pub(super) struct Operation<'j> {
     /// Such as `GET /orders/{id}`.
     pub(super) route: String,
     pub(super) access: Access,
+    /// `None` if the document's writer does not tell.
+    pub(super) rpc: Option<Rpc<'j>>,
     /// The path and query parameters, as the fields of an object.
     pub(super) parameters: Schema<'j>,
     pub(super) headers: Schema<'j>,
@@ -35,6 +39,13 @@ pub(super) struct Operation<'j> {
     pub(super) successes: BTreeMap<&'j str, Success<'j>>,
     /// By code.
     pub(super) errors: BTreeMap<&'j str, DeclaredError<'j>>,
+}
+
+/// How a procedure is called over RPC, where that does not follow from its REST route.
+pub(super) struct Rpc<'j> {
+    pub(super) name: &'j str,
+    /// Which of `input` and `output` are detailed.
+    pub(super) detailed: &'j [Value],
 }
 
 pub(super) struct Success<'j> {
@@ -49,27 +60,30 @@ pub(super) struct DeclaredError<'j> {
 }
 
 impl<'j> Document<'j> {
-    /// Fails with what keeps it from being compared.
-    pub fn read(json: &'j Value) -> Result<Self> {
+    /// Fails with what keeps it from being compared. It respells the schemas in `json`.
+    pub fn read(json: &'j mut Value) -> Result<Self> {
         let version = json["openapi"].as_str().unwrap_or_default();
         if !version.starts_with("3.1") || !json["paths"].is_object() {
             return Err("it is not an OpenAPI 3.1 document; a service prints one with --openapi, \
                 and serves it at /api/openapi.json"
                 .into());
         }
-        let mut operations = BTreeMap::new();
+        let writer = Writer::of(json);
+        dialect::unify(json, writer);
+        let (json, mut operations) = (&*json, BTreeMap::new());
         for (path, methods) in entries(&json["paths"]) {
             for (method, operation) in entries(methods).filter(|(key, _)| METHODS.contains(key)) {
                 let route = format!("{} {path}", method.to_uppercase());
                 let name = operation["operationId"].as_str();
                 let name = name.ok_or_else(|| format!("{route:?} has no operationId"))?;
-                if operations.insert(name, Operation::new(route, operation)).is_some() {
+                if operations.insert(name, Operation::new(route, operation, json, writer)).is_some()
+                {
                     return Err(format!("the operationId {name:?} is used twice"));
                 }
             }
         }
         let roots = operations.values().flat_map(Operation::schemas).flat_map(Schema::references);
-        let mut model = Model::of(roots.collect(), |to| json.pointer(to.strip_prefix('#')?));
+        let mut model = Model::of(roots.collect(), |to| target(json, to));
         model.is_bounded = true;
         let urls = items(&json["servers"]).iter().filter_map(|server| server["url"].as_str());
         Ok(Self { mounts: urls.map(mount).collect(), operations, model })
@@ -96,35 +110,57 @@ fn mount(url: &str) -> String {
 }
 
 impl<'j> Operation<'j> {
-    fn new(route: String, json: &'j Value) -> Self {
-        let (headers, parameters): (Vec<_>, Vec<_>) = items(&json["parameters"])
-            .iter()
+    fn new(route: String, json: &'j Value, document: &'j Value, writer: Writer) -> Self {
+        let resolve = |part: &'j Value| {
+            part["$ref"].as_str().and_then(|to| target(document, to)).unwrap_or(part)
+        };
+        let listed =
+            items(&json["parameters"]).iter().chain(items(&json[extension::QUERY_OBJECTS]));
+        let (headers, parameters): (Vec<_>, Vec<_>) = listed
+            .map(resolve)
             .map(|parameter| (parameter["name"].as_str().unwrap_or_default(), parameter))
             .partition(|(_, parameter)| parameter["in"] == "header");
+        // An object says all that its fields in bracket notation do.
+        let is_object =
+            |name| parameters.iter().any(|it| it.0 == name && it.1["style"] == "deepObject");
+        let parameters = parameters.iter().copied();
+        let parameters =
+            parameters.filter(|(name, _)| !name.split_once('[').is_some_and(|it| is_object(it.0)));
         let (mut successes, mut errors) = (BTreeMap::new(), BTreeMap::new());
         for (status, response) in entries(&json["responses"]) {
+            let response = resolve(response);
             let body = content(response);
             if status.starts_with(['2', '3']) {
                 let headers = as_object(entries(&response["headers"]));
                 successes.insert(status, Success { headers, body });
                 continue;
             }
-            for mut branch in body.and_then(|(_, schema)| schema.one_of).unwrap_or_default() {
-                if let Some([Value::String(code)]) =
-                    branch.properties.get("code").and_then(|code| code.constants)
-                {
-                    let data = branch.properties.swap_remove("data");
+            let branches =
+                body.map_or(&[][..], |(_, schema)| items(&resolve(schema.json)["oneOf"]));
+            for fields in branches.iter().map(|branch| &resolve(branch)["properties"]) {
+                if let Some([Value::String(code)]) = Schema::read(&fields["code"]).constants {
+                    // oRPC gives every error a `data` that can be anything.
+                    let is_declared =
+                        |data: &&Value| writer != Writer::Other || **data != json!({});
+                    let data = fields.get("data").filter(is_declared).map(Schema::read);
                     errors.insert(code.as_str(), DeclaredError { status, data });
                 }
             }
         }
+        let name = json.get(extension::PROCEDURE).unwrap_or(&json["operationId"]);
+        let rpc = Rpc {
+            name: name.as_str().unwrap_or_default(),
+            detailed: items(&json[extension::DETAILED]),
+        };
+        let request = resolve(&json["requestBody"]);
         Self {
             route,
-            access: Access::of(json),
+            access: Access::of(json, writer),
+            rpc: (writer == Writer::Current).then_some(rpc),
             parameters: as_object(parameters),
             headers: as_object(headers),
-            body: content(&json["requestBody"]).map(|(_, schema)| schema),
-            needs_body: json["requestBody"]["required"] == true,
+            body: content(request).map(|(_, schema)| schema),
+            needs_body: request["required"] == true,
             successes,
             errors,
         }
@@ -139,17 +175,34 @@ impl<'j> Operation<'j> {
     }
 }
 
+fn target<'j>(document: &'j Value, reference: &str) -> Option<&'j Value> {
+    document.pointer(reference.strip_prefix('#')?)
+}
+
+/// Of several media types, the last is the one that is sent: a file's own, or oRPC's multipart.
 fn content(message: &Value) -> Option<(&str, Schema<'_>)> {
-    let (media_type, content) = entries(&message["content"]).next()?;
-    Some((media_type, Schema::read(&content["schema"])))
+    let (media_type, content) = entries(&message["content"]).last()?;
+    let schema = &content["schema"];
+    (!dialect::says_nothing(schema)).then(|| (media_type, Schema::read(schema)))
 }
 
 /// The schema of an object that has these parameters or headers as its fields.
-pub(super) fn as_object<'j>(fields: impl IntoIterator<Item = (&'j str, &'j Value)>) -> Schema<'j> {
+fn as_object<'j>(fields: impl IntoIterator<Item = (&'j str, &'j Value)>) -> Schema<'j> {
+    object_of(fields.into_iter().map(|(name, field)| {
+        let schema = entries(&field["content"]).next().map_or(field, |(_, content)| content);
+        let schema = &schema["schema"];
+        (name, schema.get("contentSchema").unwrap_or(schema), field["required"] == true)
+    }))
+}
+
+/// The schema of an object. Each field is a name, a schema and whether it is required.
+pub(super) fn object_of<'j>(
+    fields: impl IntoIterator<Item = (&'j str, &'j Value, bool)>,
+) -> Schema<'j> {
     let mut object = Schema::read(&ANY_OBJECT);
-    for (name, field) in fields {
-        object.properties.insert(name, Schema::read(&field["schema"]));
-        object.required.extend((field["required"] == true).then_some(name));
+    for (name, schema, is_required) in fields {
+        object.properties.insert(name, Schema::read(schema));
+        object.required.extend(is_required.then_some(name));
     }
     object
 }

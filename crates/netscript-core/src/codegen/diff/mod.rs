@@ -1,6 +1,7 @@
 //! What breaks callers or weakens access between two OpenAPI documents.
 
 mod access;
+mod dialect;
 mod document;
 mod operation;
 mod schema;

@@ -1,6 +1,8 @@
 //! Compares two versions of a procedure.
 
-use super::document::{Operation, Success, as_object};
+use serde_json::Value;
+
+use super::document::{Operation, Rpc, Success, object_of};
 use super::schema::{self, Direction};
 use super::{BREAKS_CALLERS, Finding, Result};
 use crate::schema::{Model, Schema};
@@ -17,6 +19,9 @@ pub(super) fn compare(
     let mut breaks = Breaks { models: (old_model, new_model), found: Vec::new() };
     if old.route != new.route {
         breaks.found.push(format!("the route `{}` is now `{}`", old.route, new.route));
+    }
+    if let (Some(old), Some(new)) = (&old.rpc, &new.rpc) {
+        breaks.in_rpc(old, new);
     }
     breaks.in_request(old, new)?;
     breaks.in_successes(old, new)?;
@@ -38,9 +43,43 @@ impl Breaks<'_> {
         Ok(())
     }
 
+    /// The names of headers match in any case.
+    fn in_headers(
+        &mut self,
+        direction: Direction,
+        place: &str,
+        old: &Schema<'_>,
+        new: &Schema<'_>,
+    ) -> Result<()> {
+        let respelled = object_of(fields(new).map(|(name, schema, is_required)| {
+            let known = old.properties.keys().find(|known| known.eq_ignore_ascii_case(name));
+            (known.map_or(name, |known| known), schema, is_required)
+        }));
+        self.in_schema(direction, place, old, &respelled)
+    }
+
+    fn in_rpc(&mut self, old: &Rpc<'_>, new: &Rpc<'_>) {
+        if old.name != new.name {
+            self.found.push(format!("the RPC name `{}` is now `{}`", old.name, new.name));
+        }
+        for side in ["input", "output"] {
+            let [was, is] = [old, new].map(|rpc| rpc.detailed.iter().any(|it| it == side));
+            if was != is {
+                let when = if is { "now" } else { "no longer" };
+                self.found.push(format!("{side} is {when} detailed, which changes its RPC shape"));
+            }
+        }
+    }
+
     fn in_request(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
+        self.in_headers(Direction::Input, "request headers", &old.headers, &new.headers)?;
+        if old.body.is_some() != new.body.is_some()
+            && let Some(before) = input_of_delete(self.models.0, old)
+            && let Some(after) = input_of_delete(self.models.1, new)
+        {
+            return self.in_schema(Direction::Input, "input", &before, &after);
+        }
         self.in_schema(Direction::Input, "input", &old.parameters, &new.parameters)?;
-        self.in_schema(Direction::Input, "request headers", &old.headers, &new.headers)?;
 
         let known = self.found.len();
         let is_newly_needed = new.needs_body && !old.needs_body;
@@ -50,11 +89,11 @@ impl Breaks<'_> {
                 is_newly_needed.then_some("input is now required")
             }
             (Some(before), None) => {
-                self.in_fields(before, &as_object([]))?;
+                self.in_fields(before, &object_of([]))?;
                 Some("input was removed")
             }
             (None, Some(after)) if is_newly_needed => {
-                self.in_fields(&as_object([]), after)?;
+                self.in_fields(&object_of([]), after)?;
                 Some("input is now required")
             }
             (None, _) => None,
@@ -90,7 +129,7 @@ impl Breaks<'_> {
     }
 
     fn in_success(&mut self, old: &Success<'_>, new: &Success<'_>) -> Result<()> {
-        self.in_schema(Direction::Output, "response headers", &old.headers, &new.headers)?;
+        self.in_headers(Direction::Output, "response headers", &old.headers, &new.headers)?;
         match (&old.body, &new.body) {
             (None, _) => {}
             (Some(_), None) => self.found.push("output was removed".into()),
@@ -126,4 +165,16 @@ impl Breaks<'_> {
         }
         Ok(())
     }
+}
+
+/// A `DELETE` takes the fields of a struct in its query and in its body alike.
+fn input_of_delete<'a>(model: &'a Model<'a>, operation: &'a Operation<'a>) -> Option<Schema<'a>> {
+    let in_body = operation.body.as_ref().map_or(Some(Vec::new()), |it| model.struct_fields(it))?;
+    let in_body = in_body.into_iter().map(|field| (field.name, field.schema.json, field.required));
+    let input = object_of(fields(&operation.parameters).chain(in_body));
+    operation.route.starts_with("DELETE ").then_some(input)
+}
+
+fn fields<'a>(object: &'a Schema<'a>) -> impl Iterator<Item = (&'a str, &'a Value, bool)> {
+    object.properties.iter().map(|(&name, it)| (name, it.json, object.required.contains(name)))
 }

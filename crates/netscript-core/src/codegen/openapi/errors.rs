@@ -1,73 +1,203 @@
 //! The responses of a failed call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::present;
-use crate::ErrorDeclaration;
-use crate::schema::{Described, REF_PREFIX};
+use super::{access, present, reference};
+use crate::codegen::extension::ANY_ERROR;
+use crate::schema::{Described, Schemas, free_name, pascal_case};
+use crate::{Access, ErrorDeclaration};
 
-/// The name of [`any_error`]. No type's name has a dot.
-pub(super) const ANY_ERROR: &str = "netscript.Error";
+const UNDECLARED: &str = "netscript.UndeclaredError";
+const REFUSAL: &str = "netscript.Refusal";
 
-/// One response for each declared status, and a default.
-pub(super) fn responses(
-    procedure: &Described<'_>,
-    service_statuses: &[u16],
-) -> Vec<(String, Value)> {
-    let mut by_status: BTreeMap<u16, Vec<_>> = BTreeMap::new();
-    for (error, data) in procedure.info.errors.iter().zip(&procedure.error_data) {
-        by_status
-            .entry(error.status)
-            .or_default()
-            .push((error, data.as_ref().map(|data| data.json)));
-    }
-    let declared_statuses = by_status.into_iter().map(|(status, errors)| {
-        let lines = errors.iter().map(|(error, _)| {
-            format!("`{}`: {}", error.code, error.description.unwrap_or(&error.message))
+/// The statuses with which a service can refuse a call that it has matched.
+const REFUSAL_STATUSES: [u16; 8] = [400, 401, 403, 408, 413, 429, 500, 503];
+
+/// The declared errors of a contract. Each has a name, since a generator makes a class of it.
+pub(super) struct Errors {
+    names: IndexMap<Value, String>,
+    has_credentials: bool,
+}
+
+/// An error that needs no declaration.
+struct Usual {
+    status: u16,
+    description: String,
+    example: Value,
+}
+
+impl Errors {
+    pub(super) fn of(schemas: &Schemas<'_>, has_credentials: bool) -> Self {
+        let mut first_uses = IndexMap::new();
+        for procedure in &schemas.procedures {
+            for (error, schema) in declared(procedure) {
+                first_uses.entry(schema).or_insert((error.code, procedure.info.operation_id()));
+            }
+        }
+        let mut taken: HashSet<_> = schemas.definitions.keys().map(|n| n.to_lowercase()).collect();
+        let names = first_uses.iter().map(|(schema, &(code, operation))| {
+            let has_namesake = first_uses.values().filter(|other| other.0 == code).count() > 1;
+            let code = code.to_lowercase();
+            let owner = if has_namesake { operation } else { "" };
+            let wanted = pascal_case(&format!("{owner} {} error", code.trim_end_matches("error")));
+            (schema.clone(), free_name(&wanted, |name| taken.insert(name.to_lowercase())))
         });
-        let mut branches: Vec<_> = errors.iter().map(|(e, data)| declared(e, *data)).collect();
-        branches.push(undeclared());
-        branches.extend(service_statuses.contains(&status).then(of_the_service));
-        let description = lines.collect::<Vec<_>>().join("\n\n");
-        (status.to_string(), response(&description, json!({ "oneOf": branches })))
-    });
-    let other = json!({ "$ref": format!("{REF_PREFIX}{ANY_ERROR}") });
-    let other = response("Invalid input, a refused request or a failure", other);
-    declared_statuses.chain([("default".into(), other)]).collect()
+        Self { names: names.collect(), has_credentials }
+    }
+
+    /// The named schemas that [`responses`](Self::responses) refers to.
+    pub(super) fn schemas(self) -> impl Iterator<Item = (String, Value)> {
+        let any = json!({ "oneOf": [reference(UNDECLARED), reference(REFUSAL)] });
+        let common = [(ANY_ERROR, any), (REFUSAL, refusal()), (UNDECLARED, undeclared())];
+        let declared = self.names.into_iter().map(|(schema, name)| (name, schema));
+        declared.chain(common.map(|(name, schema)| (name.into(), schema)))
+    }
+
+    /// One response for each status that is declared or usual, and a default.
+    pub(super) fn responses(
+        &self,
+        procedure: &Described<'_>,
+        has_body: bool,
+    ) -> Vec<(String, Value)> {
+        let mut by_status = BTreeMap::<u16, (Vec<String>, Vec<Value>, Option<Value>)>::new();
+        for (error, schema) in declared(procedure) {
+            let (lines, branches, _) = by_status.entry(error.status).or_default();
+            lines.push(format!(
+                "`{}`: {}",
+                error.code,
+                error.description.unwrap_or(&error.message)
+            ));
+            branches.extend(self.names.get(&schema).map(|name| reference(name)));
+        }
+        for usual in self.usual(procedure, has_body) {
+            let (lines, branches, example) = by_status.entry(usual.status).or_default();
+            lines.push(usual.description);
+            *example = branches.is_empty().then_some(usual.example);
+        }
+        let listed = by_status.into_iter().map(|(status, (lines, mut branches, example))| {
+            let schema = if branches.is_empty() {
+                reference(ANY_ERROR)
+            } else {
+                branches.push(reference(UNDECLARED));
+                branches.extend(REFUSAL_STATUSES.contains(&status).then(|| reference(REFUSAL)));
+                json!({ "oneOf": branches })
+            };
+            (status.to_string(), response(&lines.join("\n\n"), headers(status), schema, example))
+        });
+        let example = json!({
+            "defined": false,
+            "code": "INTERNAL_SERVER_ERROR",
+            "status": 500,
+            "message": "Internal server error",
+        });
+        let other = response("Any other failure", None, reference(ANY_ERROR), Some(example));
+        listed.chain([("default".into(), other)]).collect()
+    }
+
+    fn usual(&self, procedure: &Described<'_>, has_body: bool) -> Vec<Usual> {
+        let refused = |status, code: &str, meaning: &str, message: Option<&str>| Usual {
+            status,
+            description: format!("`{code}`: {meaning}"),
+            example: present(json!({ "error": code, "message": message })).into(),
+        };
+        let mut usual = Vec::from_iter(procedure.input.is_some().then(invalid_input));
+        let access = procedure.info.access();
+        if access.map_or(self.has_credentials, |access| !access.is_anonymous()) {
+            let meaning = "The credential is missing or not valid";
+            usual.push(refused(401, "UNAUTHORIZED", meaning, Some("missing-credential")));
+        }
+        let unknown = || ("The caller is not allowed".into(), "authz.no-matching-rule".into());
+        if let Some((meaning, reason)) = access.map_or(self.has_credentials.then(unknown), denial) {
+            usual.push(refused(403, "FORBIDDEN", &meaning, Some(&reason)));
+        }
+        if has_body {
+            let message = Some("Request body exceeds 16777216 bytes");
+            usual.push(refused(413, "PAYLOAD_TOO_LARGE", "The body is over the limit", message));
+        }
+        usual.push(refused(429, "RATE_LIMITED", "The caller is over a rate limit", None));
+        usual
+    }
 }
 
-pub(super) fn any_error() -> Value {
-    json!({ "oneOf": [undeclared(), of_the_service()] })
+/// When `access` forbids a caller, and the message of the first thing that it checks.
+fn denial(access: &Access) -> Option<(String, String)> {
+    let reason = match access::needs(access).next()? {
+        ("audience", _) => "authz.internal-audience".into(),
+        (kind, name) => format!("authz.missing-{kind}:{name}"),
+    };
+    let needs = access::needs(access).map(|(kind, name)| format!("the {kind} `{name}`"));
+    Some((format!("The caller lacks {}", Vec::from_iter(needs).join(" or ")), reason))
 }
 
-fn response(description: &str, schema: Value) -> Value {
-    json!({ "description": description, "content": { "application/json": { "schema": schema } } })
+fn invalid_input() -> Usual {
+    Usual {
+        status: 400,
+        description: "`BAD_REQUEST`: The input is not valid. `data.issues` says where and why"
+            .into(),
+        example: json!({
+            "defined": false,
+            "code": "BAD_REQUEST",
+            "status": 400,
+            "message": "Input validation failed",
+            "data": { "issues": [{ "path": ["field"], "message": "is required" }] },
+        }),
+    }
 }
 
-fn declared(error: &ErrorDeclaration, data: Option<&Value>) -> Value {
-    let required = ["defined", "code", "status", "message", "data"];
-    json!({
-        "title": error.code,
-        "type": "object",
-        "properties": present(json!({
-            "defined": { "const": true },
-            "code": { "const": error.code },
-            "status": { "const": error.status },
-            "message": { "type": "string", "default": error.message },
-            "data": data,
-        })),
-        "required": required[..4 + usize::from(data.is_some())],
+fn headers(status: u16) -> Option<Value> {
+    let header = |kind, text| json!({ "description": text, "schema": { "type": kind } });
+    Some(match status {
+        401 => json!({ "WWW-Authenticate": header("string", "The scheme to authenticate with") }),
+        429 => json!({
+            "Retry-After": header("integer", "The seconds to wait"),
+            "RateLimit": header("string", "What is left of the quota"),
+            "RateLimit-Policy": header("string", "The quota and its window"),
+        }),
+        _ => return None,
+    })
+}
+
+fn response(
+    description: &str,
+    headers: Option<Value>,
+    schema: Value,
+    example: Option<Value>,
+) -> Value {
+    let body = present(json!({ "schema": schema, "example": example }));
+    let content = json!({ "application/json": body });
+    present(json!({ "description": description, "headers": headers, "content": content })).into()
+}
+
+/// The declared errors of a procedure, each with its schema.
+fn declared<'a>(
+    procedure: &'a Described<'_>,
+) -> impl Iterator<Item = (&'a ErrorDeclaration, Value)> {
+    procedure.info.errors.iter().zip(&procedure.error_data).map(|(error, data)| {
+        let required = ["defined", "code", "status", "message", "data"];
+        let schema = json!({
+            "type": "object",
+            "properties": present(json!({
+                "defined": { "type": "boolean", "const": true },
+                "code": { "type": "string", "const": error.code },
+                "status": { "type": "integer", "const": error.status },
+                "message": { "type": "string", "default": error.message },
+                "data": data.as_ref().map(|data| data.json),
+            })),
+            "required": required[..4 + usize::from(data.is_some())],
+        });
+        (error, schema)
     })
 }
 
 fn undeclared() -> Value {
     json!({
-        "title": "Undeclared error",
+        "description": "An error that the procedure does not declare, such as invalid input.",
         "type": "object",
         "properties": {
-            "defined": { "const": false },
+            "defined": { "type": "boolean", "const": false },
             "code": { "type": "string" },
             "status": { "type": "integer" },
             "message": { "type": "string" },
@@ -77,11 +207,15 @@ fn undeclared() -> Value {
     })
 }
 
-fn of_the_service() -> Value {
+fn refusal() -> Value {
     json!({
-        "title": "Service error",
+        "description": "The service's own answer to a call that does not reach its procedure.",
         "type": "object",
-        "properties": { "error": { "type": "string" }, "message": { "type": "string" } },
+        "properties": {
+            "error": { "type": "string" },
+            "message": { "type": "string" },
+            "maxBytes": { "type": "integer" },
+        },
         "required": ["error"],
     })
 }

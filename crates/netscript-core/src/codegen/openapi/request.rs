@@ -3,14 +3,19 @@
 use http::Method;
 use serde_json::{Map, Value, json};
 
-use super::{content, present};
+use super::{content, parameters};
 use crate::schema::{Described, Field, JsonType, Schema, Schemas, Variant};
 
-pub(super) fn describe(
-    schemas: &Schemas<'_>,
-    procedure: &Described<'_>,
-) -> (Vec<Value>, Option<Value>) {
-    let Some(input) = &procedure.input else { return (Vec::new(), None) };
+#[derive(Default)]
+pub(super) struct Request {
+    pub(super) parameters: Vec<Value>,
+    /// The object parameters that `parameters` has only the fields of.
+    pub(super) query_objects: Vec<Value>,
+    pub(super) body: Option<Value>,
+}
+
+pub(super) fn describe(schemas: &Schemas<'_>, procedure: &Described<'_>) -> Request {
+    let Some(input) = &procedure.input else { return Request::default() };
     let in_path: Vec<_> = procedure.route.params().collect();
     let is_get = procedure.info.method == Method::GET;
     let (params, query, headers, body);
@@ -20,39 +25,48 @@ pub(super) fn describe(
         let fields = |name| part(name).map(|part| schemas.fields(part.schema)).unwrap_or_default();
         (params, query, headers) = (fields("params"), fields("query"), fields("headers"));
         query_holder = part("query").map_or(input, |part| part.schema);
-        body = part("body").map(|body| (body.schema.json.clone(), body.required));
+        let part = part("body").filter(|_| !is_get);
+        body = part.map(|body| (body.schema.json.clone(), body.required));
     } else {
         let others: Vec<_>;
         (params, others) =
             schemas.fields(input).into_iter().partition(|f| in_path.contains(&f.name));
+        let fits_a_query =
+            || schemas.model.struct_fields(input).is_some() && !schemas.has_files(input);
+        let is_query = is_get || (procedure.info.method == Method::DELETE && fits_a_query());
         let takes_more = !others.is_empty() || schemas.is_open(input);
         let scalars = [JsonType::String, JsonType::Integer, JsonType::Boolean];
         let is_required = others.iter().any(|field| field.required)
             || (schemas.may_be(input, &scalars) && !schemas.is_open(input));
         body = match in_path[..] {
+            _ if is_query => None,
             [] => Some((input.json.clone(), is_required)),
             _ => takes_more.then(|| (without(schemas, input, &in_path, 0), is_required)),
         };
-        (query, headers) = (if is_get { others } else { Vec::new() }, Vec::new());
+        (query, headers) = (if is_query { others } else { Vec::new() }, Vec::new());
     }
 
+    let mut request = Request::default();
     let text = json!({ "type": "string" });
     let text = Schema::read(&text);
-    let path = in_path.iter().map(|&name| {
+    request.parameters.extend(in_path.iter().map(|&name| {
         let schema = params.iter().find(|field| field.name == name).map_or(&text, |f| f.schema);
-        parameter(schemas, "path", &Field { name, schema, required: true })
-    });
+        parameters::plain("path", &Field { name, schema, required: true })
+    }));
     let in_variants: Vec<_> =
         schemas.variants(query_holder).iter().flat_map(Variant::fields).collect();
-    let query = query.iter().map(|field| {
+    for field in query {
         let json = in_any_variant(field.name, &in_variants);
-        parameter(schemas, "query", &Field { schema: &Schema::read(&json), ..*field })
+        let (given, object) =
+            parameters::in_query(schemas, &Field { schema: &Schema::read(&json), ..field });
+        request.parameters.extend(given);
+        request.query_objects.extend(object);
+    }
+    request.parameters.extend(headers.iter().map(|field| parameters::plain("header", field)));
+    request.body = body.map(|(json, required)| {
+        json!({ "required": required, "content": content::of_request(schemas, &Schema::read(&json)) })
     });
-    let headers = headers.iter().map(|field| parameter(schemas, "header", field));
-    let body = body.filter(|_| !is_get).map(
-        |(json, required)| json!({ "required": required, "content": content(schemas, &Schema::read(&json)) }),
-    );
-    (path.chain(query).chain(headers).collect(), body)
+    request
 }
 
 /// The schema of a field that the variants of a union may each have in their own way, like its tag.
@@ -62,24 +76,6 @@ fn in_any_variant(name: &str, fields: &[Field<'_>]) -> Value {
         forms.extend((!forms.contains(&field.schema.json)).then_some(field.schema.json));
     }
     if let [only] = forms[..] { only.clone() } else { json!({ "anyOf": forms }) }
-}
-
-fn parameter(schemas: &Schemas<'_>, place: &str, field: &Field<'_>) -> Value {
-    let is_container = |schema| schemas.may_be(schema, &[JsonType::Object, JsonType::Array]);
-    let variants = schemas.variants(field.schema);
-    let mut items = variants.iter().flat_map(|variant| variant.each(|part| part.items.as_deref()));
-    let is_deep = place == "query"
-        && (schemas.may_be(field.schema, &[JsonType::Object]) || items.any(is_container));
-    present(json!({
-        "name": field.name,
-        "in": place,
-        "description": field.schema.description,
-        "required": field.required,
-        "style": is_deep.then_some("deepObject"),
-        "explode": is_deep.then_some(true),
-        "schema": field.schema.json,
-    }))
-    .into()
 }
 
 /// A copy of `schema`, with references opened, that lacks the properties `names`.

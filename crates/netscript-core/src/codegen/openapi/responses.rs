@@ -13,7 +13,7 @@ pub(super) fn successes(schemas: &Schemas<'_>, procedure: &Described<'_>) -> Map
         Some(event) if info.is_stream() => {
             Some(events(event.json, done.as_ref().map(|done| done.json)))
         }
-        output => output.as_ref().map(|output| content(schemas, output)),
+        output => output.as_ref().map(|output| content::of_response(schemas, output)),
     };
     Map::from_iter([response(info.status, None, content)])
 }
@@ -57,7 +57,7 @@ fn detailed(schemas: &Schemas<'_>, output: &Schema<'_>, usual_status: u16) -> Ma
             };
             schemas.fields(headers.schema).into_iter().map(header).collect::<Value>()
         });
-        let body = field("body").map(|body| content(schemas, body.schema));
+        let body = field("body").map(|body| content::of_response(schemas, body.schema));
         let mut statuses =
             field("status").map(|f| constants(schemas, f.schema)).unwrap_or_default();
         if statuses.is_empty() || field("status").is_some_and(|status| !status.required) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{JsonType, Schema, Variant};
+use super::{Field, JsonType, Schema, Variant};
 
 const MAX_DEPTH: usize = 128;
 
@@ -52,6 +52,15 @@ impl<'j> Model<'j> {
 
     pub(crate) fn target(&self, schema: &Schema<'_>) -> Option<&Schema<'j>> {
         self.targets.get(schema.reference?.as_str()?)
+    }
+
+    /// The fields of a value that is one struct, or else `null`. A map or a union has none.
+    pub(crate) fn struct_fields<'s>(&'s self, schema: &'s Schema<'s>) -> Option<Vec<Field<'s>>> {
+        let mut variants = self.expand(&[schema]).variants;
+        variants.retain(|variant| variant.types() != [JsonType::Null]);
+        let [only] = &variants[..] else { return None };
+        let is_map = only.map_values().is_some() || only.0.iter().any(|it| !it.patterns.is_empty());
+        (only.types() == [JsonType::Object] && !is_map).then(|| only.fields())
     }
 
     pub(crate) fn expand<'s>(&'s self, schemas: &[&'s Schema<'s>]) -> Expansion<'s> {

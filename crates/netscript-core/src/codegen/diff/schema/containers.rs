@@ -1,7 +1,14 @@
 //! The fields of objects and the items of arrays.
 
-use super::{Comparison, Direction, Misfit, Result};
-use crate::schema::{JsonType, Variant};
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::{Comparison, Direction, Effect, Misfit, Result, order};
+use crate::schema::{JsonType, Schema, Variant};
+
+static STRING: LazyLock<Value> = LazyLock::new(|| json!({ "type": "string" }));
+static ANY_KEY: LazyLock<Schema<'static>> = LazyLock::new(|| Schema::read(&STRING));
 
 impl<'a> Comparison<'a> {
     pub(super) fn arrays(
@@ -42,25 +49,35 @@ impl<'a> Comparison<'a> {
     ) -> Result<Vec<Misfit>> {
         let is_missed = accepted.requires(name) && !sent.requires(name);
         let field = |of: &Variant<'a>| Some(of.property(name)).filter(|all| !all.is_empty());
-        let problem = match (self.direction, field(sent), field(accepted)) {
-            (Direction::Input, Some(_), None) if accepted.map_values().is_none() => "was removed",
-            (Direction::Output, None, Some(_)) => "was removed",
-            (Direction::Input, None, _) if is_missed => "is new and required",
+        let (problem, effect) = match (self.direction, field(sent), field(accepted)) {
+            (Direction::Input, Some(_), None) if accepted.map_values().is_none() => (
+                "was removed",
+                if accepted.is_closed() { Effect::RefusesSome } else { Effect::Drops },
+            ),
+            (Direction::Output, None, Some(_)) => ("was removed", Effect::RefusesSome),
+            (Direction::Input, None, _) if is_missed => ("is new and required", Effect::RefusesAll),
             (Direction::Output, _, None) if accepted.is_closed() => {
-                "is new, and callers refuse unknown fields"
+                ("is new, and callers refuse unknown fields", Effect::RefusesSome)
             }
             (_, ours, theirs) => {
-                let mut misfits =
-                    match ours.or(sent.map_values()).zip(theirs.or(accepted.map_values())) {
-                        Some((ours, theirs)) => self.schemas(&ours, &theirs)?,
-                        None => Vec::new(),
-                    };
+                let mut misfits = Vec::new();
+                if let Some((ours, theirs)) =
+                    ours.or(sent.map_values()).zip(theirs.or(accepted.map_values()))
+                {
+                    misfits = self.schemas(&ours, &theirs)?;
+                    if !sent.requires(name) && !is_missed {
+                        order::of_some_values(&mut misfits);
+                        if self.direction == Direction::Input {
+                            misfits.extend(self.defaults(&ours, &theirs)?);
+                        }
+                    }
+                }
                 let problem = self.direction.pick("is now required", "can now be absent");
                 misfits.extend(is_missed.then(|| Misfit::new(problem)));
                 return Ok(misfits);
             }
         };
-        Ok(vec![Misfit::new(problem)])
+        Ok(vec![Misfit::new(problem).with(effect)])
     }
 
     /// The entries of maps. One with integer keys lists their pattern.
@@ -85,7 +102,9 @@ impl<'a> Comparison<'a> {
             }
         }
         if sent.map_values().is_some() {
-            let [ours, theirs] = [sent, accepted].map(|it| it.each(|part| part.keys.as_deref()));
+            let [mut ours, theirs] =
+                [sent, accepted].map(|it| it.each(|part| part.keys.as_deref()));
+            ours.push(&ANY_KEY);
             misfits.extend(self.below(" (a key)", &ours, &theirs)?);
         } else if is_input && accepted.is_closed() && !sent.is_closed() {
             misfits.push(Misfit::new("now refuses unknown fields"));

@@ -28,10 +28,11 @@ pub(super) fn compare(direction: Direction, sent: &Form<'_>, accepted: &Form<'_>
     };
     let text = |values: &[&Value]| values.first().map(ToString::to_string);
 
-    // Over RPC these are other types than strings, and neither side takes one for the other.
+    // Over RPC these are other types than strings and arrays. Only a set or a map is also read as one.
     let native =
         [sent, accepted].map(|form| form.variant.native_type().map(|name| format!("{name:?}")));
-    if sent.kind == JsonType::String && native[0] != native[1] {
+    let is_promised = direction == Direction::Output && native[1].is_some();
+    if (sent.kind == JsonType::String || is_promised) && native[0] != native[1] {
         let [ours, theirs] = native;
         return vec![change("native type", ours, theirs)];
     }
@@ -62,6 +63,7 @@ pub(super) fn compare(direction: Direction, sent: &Form<'_>, accepted: &Form<'_>
 fn is_a_limit(keyword: &str, value: &Value) -> bool {
     match keyword {
         "uniqueItems" => value == true,
+        "contentMediaType" => value != "*/*",
         // A wide integer is also a string of digits, and its bounds say all that its format does.
         "format" => !value.as_str().is_some_and(|format| {
             format.trim_start_matches('u').trim_end_matches(|c: char| c.is_ascii_digit()) == "int"

@@ -4,8 +4,10 @@
 //! comparison serves both directions, with the schemas swapped.
 
 mod containers;
+mod defaults;
 mod form;
 mod limits;
+mod order;
 mod unions;
 
 use std::collections::HashMap;
@@ -32,11 +34,25 @@ pub(super) struct Misfit {
     /// Such as `.lines[].sku`.
     path: String,
     problem: String,
+    effect: Effect,
+}
+
+/// What a misfit does to the values that are sent.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    /// They are accepted without a field.
+    Drops,
+    RefusesSome,
+    RefusesAll,
 }
 
 impl Misfit {
     fn new(problem: impl Into<String>) -> Self {
-        Self { path: String::new(), problem: problem.into() }
+        Self { path: String::new(), problem: problem.into(), effect: Effect::RefusesSome }
+    }
+
+    fn with(self, effect: Effect) -> Self {
+        Self { effect, ..self }
     }
 
     fn under(mut self, step: &str) -> Self {
@@ -60,15 +76,7 @@ pub(super) fn compare(
 ) -> Result<Vec<Misfit>> {
     let (sender, receiver) = direction.pick((old_model, new_model), (new_model, old_model));
     let (sent, accepted) = direction.pick((old, new), (new, old));
-    let mut comparison = Comparison {
-        direction,
-        sender,
-        receiver,
-        assumed: Vec::new(),
-        failed: HashMap::new(),
-        depth: 0,
-    };
-    comparison.schemas(&[sent], &[accepted])
+    Comparison::new(direction, sender, receiver).schemas(&[sent], &[accepted])
 }
 
 impl Direction {
@@ -88,9 +96,23 @@ struct Comparison<'a> {
     assumed: Vec<Pair<'a>>,
     failed: HashMap<Pair<'a>, Vec<Misfit>>,
     depth: usize,
+    /// Whether it matters which of several variants is the first to fit.
+    minds_order: bool,
 }
 
 impl<'a> Comparison<'a> {
+    fn new(direction: Direction, sender: &'a Model<'a>, receiver: &'a Model<'a>) -> Self {
+        Self {
+            direction,
+            sender,
+            receiver,
+            assumed: Vec::new(),
+            failed: HashMap::new(),
+            depth: 0,
+            minds_order: direction == Direction::Input,
+        }
+    }
+
     /// Each side is a list of schemas that all apply. An empty one allows anything.
     fn schemas(
         &mut self,

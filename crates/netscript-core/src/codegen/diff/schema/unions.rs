@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::form::Form;
-use super::{Comparison, Misfit, Result};
+use super::{Comparison, Effect, Misfit, Result, order};
 use crate::schema::{JsonType, Model};
 
 /// What tells a variant of an enum from the others.
@@ -63,7 +63,8 @@ impl<'a> Comparison<'a> {
         let their_tags = accepted.iter().map(|form| Tag::of(self.receiver, form));
         let their_tags = their_tags.collect::<Result<Vec<_>>>()?;
         let (mut misfits, mut refused) = (Vec::new(), Vec::new());
-        for form in sent {
+        let mut fits_some = false;
+        for (position, form) in sent.iter().enumerate() {
             let tags = Tag::of(self.sender, form)?;
             let of_its_kind: Vec<_> = accepted
                 .iter()
@@ -74,8 +75,11 @@ impl<'a> Comparison<'a> {
                 other.constant.is_none_or(|constant| form.constant == Some(constant))
                     && !tags.iter().any(|tag| theirs.iter().any(|their| tag.excludes(their)))
             });
-            match self.closest(form, candidates.map(|(other, _)| *other).collect())? {
-                Some(found) => {
+            let candidates = candidates.map(|(other, _)| *other).collect();
+            match self.closest(form, candidates, &sent[..position])? {
+                Some(mut found) => {
+                    fits_some |= found.iter().all(|misfit| misfit.effect != Effect::RefusesAll);
+                    order::of_some_values(&mut found);
                     let step = match tags.first() {
                         Some(tag @ Tag::Field(..)) if sent.len() > 1 => format!("({})", tag.name()),
                         _ => String::new(),
@@ -95,19 +99,25 @@ impl<'a> Comparison<'a> {
             let verb = self.direction.pick("no longer accepts", "can now be");
             misfits.push(Misfit::new(format!("{verb} {}", refused.join(" or "))));
         }
+        if !fits_some {
+            misfits.iter_mut().for_each(|misfit| misfit.effect = Effect::RefusesAll);
+        }
         Ok(misfits)
     }
 
-    /// The misfits with the candidate that has the fewest.
+    /// The misfits with the candidate that has the fewest. `ahead` are the forms before `sent`.
     fn closest(
         &mut self,
         sent: &Form<'a>,
         candidates: Vec<&Form<'a>>,
+        ahead: &[Form<'a>],
     ) -> Result<Option<Vec<Misfit>>> {
         let mut failures = Vec::new();
         for candidate in candidates {
             match self.forms(sent, candidate)? {
-                misfits if misfits.is_empty() => return Ok(Some(misfits)),
+                misfits if misfits.is_empty() => {
+                    return self.shadowed(sent, failures, ahead).map(Some);
+                }
                 misfits => failures.push(misfits),
             }
         }

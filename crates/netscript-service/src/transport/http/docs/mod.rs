@@ -13,7 +13,7 @@ use serde_json::Value;
 pub(crate) use page::script;
 pub use page::{DocsOptions, Theme};
 
-use crate::routing::{DOCS_PATH, SCRIPT_PATH, SPEC_PATH};
+use crate::routing::{DOCS_FOLDER_PATH, DOCS_PATH, SCRIPT_PATH, SPEC_PATH};
 use crate::{ConfigError, Contract, OpenApiOptions, Response};
 
 pub(crate) struct Docs {
@@ -23,7 +23,7 @@ pub(crate) struct Docs {
 
 impl Docs {
     pub(crate) fn paths(&self) -> Vec<&'static str> {
-        let of_page = self.page.iter().flat_map(|_| [DOCS_PATH, SCRIPT_PATH]);
+        let of_page = self.page.iter().flat_map(|_| [DOCS_PATH, DOCS_FOLDER_PATH, SCRIPT_PATH]);
         self.spec.iter().map(|_| SPEC_PATH).chain(of_page).collect()
     }
 
@@ -31,7 +31,7 @@ impl Docs {
     pub(crate) fn respond(&self, path: &str, base: &str) -> Response {
         match (path, &self.spec, &self.page) {
             (SPEC_PATH, Some(spec), _) => spec.respond(base),
-            (DOCS_PATH, _, Some(page)) => page.respond(base),
+            (DOCS_PATH | DOCS_FOLDER_PATH, _, Some(page)) => page.respond(base),
             _ => script(),
         }
     }

@@ -1,5 +1,6 @@
 //! The Scalar page.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
 use axum::body::Body;
@@ -12,6 +13,13 @@ use serde_json::json;
 
 use crate::Response;
 use crate::routing::{SCRIPT_PATH, SPEC_PATH};
+
+static SCRIPT: LazyLock<Bytes> =
+    LazyLock::new(|| scalar_api_reference::get_asset("scalar.js").unwrap_or_default().into());
+
+/// Browsers keep the script for a year, so another script needs another URL.
+static SCRIPT_VERSION: LazyLock<u64> =
+    LazyLock::new(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(&*SCRIPT));
 
 /// How the docs page looks, and what it shows.
 #[derive(Clone, Debug, Default)]
@@ -81,10 +89,12 @@ impl DocsOptions {
             "showDeveloperTools": "never",
             "hideClientButton": true,
         });
+        let script = url(&self.script_url, SCRIPT_PATH);
+        let separator = if script.contains('?') { '&' } else { '?' };
         let html = format!(
             include_str!("page.html"),
             title = escape(self.title.as_deref().unwrap_or("API Documentation")),
-            script = escape(&url(&self.script_url, SCRIPT_PATH)),
+            script = escape(&format!("{script}{separator}v={:016x}", *SCRIPT_VERSION)),
             configuration = configuration.to_string().replace('<', "\\u003c"),
         );
         let content_type = HeaderValue::from_static("text/html; charset=utf-8");
@@ -97,8 +107,6 @@ fn escape(text: &str) -> String {
 }
 
 pub(crate) fn script() -> Response {
-    static SCRIPT: LazyLock<Bytes> =
-        LazyLock::new(|| scalar_api_reference::get_asset("scalar.js").unwrap_or_default().into());
     let content_type = HeaderValue::from_static("application/javascript");
     let mut response = wire::response(StatusCode::OK, content_type, Body::from(SCRIPT.clone()));
     let forever = HeaderValue::from_static("public, max-age=31536000, immutable");

@@ -1,0 +1,59 @@
+//! Finds the schemas in an OpenAPI document, to rewrite them.
+
+use serde_json::Value;
+
+/// Calls `visit` on each schema in a document, after those inside it.
+pub(super) fn document(document: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    if let Some(paths) = document.get_mut("paths") {
+        operations(paths, visit);
+    }
+    let named = document.pointer_mut("/components/schemas").into_iter().flat_map(children);
+    named.for_each(|named| schema(named, visit));
+}
+
+/// The same for any part of `paths`.
+pub(super) fn operations(part: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    let Value::Object(entries) = part else {
+        return children(part).for_each(|item| operations(item, visit));
+    };
+    for (key, value) in entries {
+        match key.as_str() {
+            "schema" => schema(value, visit),
+            "example" | "examples" => {}
+            _ => operations(value, visit),
+        }
+    }
+}
+
+/// The same for one schema. `true` and `false` as the rule for other keys are not visited.
+pub(super) fn schema(json: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    for (keyword, value) in json.as_object_mut().into_iter().flatten() {
+        match keyword.as_str() {
+            "additionalProperties" | "unevaluatedProperties" if value.is_boolean() => {}
+            "additionalProperties"
+            | "unevaluatedProperties"
+            | "propertyNames"
+            | "items"
+            | "contains"
+            | "contentSchema"
+            | "not"
+            | "if"
+            | "then"
+            | "else" => schema(value, visit),
+            "properties" | "patternProperties" | "prefixItems" | "allOf" | "anyOf" | "oneOf" => {
+                children(value).for_each(|inner| schema(inner, visit));
+            }
+            _ => {}
+        }
+    }
+    visit(json);
+}
+
+/// The items of an array, or the values of an object.
+pub(super) fn children(json: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let (items, entries) = match json {
+        Value::Array(items) => (Some(items), None),
+        other => (None, other.as_object_mut()),
+    };
+    items.into_iter().flatten().chain(entries.into_iter().flat_map(|it| it.values_mut()))
+}

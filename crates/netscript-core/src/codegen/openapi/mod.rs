@@ -11,6 +11,7 @@ mod parameters;
 mod portable;
 mod request;
 mod responses;
+mod variants;
 
 use std::collections::HashSet;
 
@@ -59,6 +60,9 @@ impl Contract {
         });
         drop_unused_schemas(&mut document);
         portable::rewrite(&mut document);
+        if let Value::Object(named) = &mut document["components"]["schemas"] {
+            variants::name_all(named);
+        }
         Ok(document)
     }
 }

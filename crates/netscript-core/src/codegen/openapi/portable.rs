@@ -100,7 +100,10 @@ fn add_fields(variant: &mut Value, fields: &Value) {
         && !limits_other_keys(own)
         && !entries(&fields["properties"]).any(clashes);
     if !is_plain {
-        *variant = json!({ "allOf": [fields, variant] });
+        match own.get_mut("allOf") {
+            Some(Value::Array(parts)) => parts.insert(0, fields.clone()),
+            _ => *variant = json!({ "allOf": [fields, variant] }),
+        }
     } else if variants(own).next().is_some() {
         variants(own).for_each(|inner| add_fields(inner, fields));
     } else {

@@ -60,7 +60,11 @@ pub(super) fn describe(schemas: &Schemas<'_>, procedure: &Described<'_>) -> Requ
         let (given, object) =
             parameters::in_query(schemas, &Field { schema: &Schema::read(&json), ..field });
         request.parameters.extend(given);
-        request.query_objects.extend(object);
+        request.query_objects.extend(object.map(|mut object| {
+            // Linters do not look here for the use of a name.
+            object["schema"] = without(schemas, &Schema::read(&json), &[], 0);
+            object
+        }));
     }
     request.parameters.extend(headers.iter().map(|field| parameters::plain("header", field)));
     request.body = body.map(|(json, required)| {

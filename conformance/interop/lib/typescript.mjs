@@ -9,16 +9,16 @@ import { build } from 'esbuild';
 const MODULES = fileURLToPath(new URL('../node_modules', import.meta.url));
 
 /** A throwaway copy of the folder at the URL `source`, with `files` added. */
-export function project(source, files = {}) {
+export function project(source, files = {}, modules = MODULES) {
   const folder = mkdtempSync(join(tmpdir(), 'netscript-typescript-'));
   cpSync(fileURLToPath(source), folder, { recursive: true, filter: (path) => basename(path) !== 'node_modules' });
-  symlinkSync(MODULES, join(folder, 'node_modules'));
+  symlinkSync(modules, join(folder, 'node_modules'));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   return {
     folder,
     /** What tsc objects to: the empty string if all is well. */
     check() {
-      const tsc = spawnSync(join(MODULES, '.bin/tsc'), ['--pretty', 'false'], { cwd: folder, encoding: 'utf8' });
+      const tsc = spawnSync(join(modules, '.bin/tsc'), ['--pretty', 'false'], { cwd: folder, encoding: 'utf8' });
       return tsc.status === 0 ? '' : `tsc failed: ${tsc.error ?? tsc.stdout + tsc.stderr}`;
     },
     async load(name) {

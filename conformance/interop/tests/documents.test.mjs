@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { Validator } from '@seriousme/openapi-schema-validator';
+import { start } from '../lib/server.mjs';
 
-const programs = ['wire', 'types', 'guarded', 'ledger', 'bench'].map((profile) => ['conformance-server', profile]);
+const programs = ['wire', 'types', 'clients', 'catalog', 'guarded', 'ledger', 'bench'].map((profile) => ['conformance-server', profile]);
 
 for (const [program, ...profile] of [...programs, ['orders']]) {
   test(`the document of ${profile[0] ?? program} is valid OpenAPI 3.1`, async () => {
@@ -12,5 +13,15 @@ for (const [program, ...profile] of [...programs, ['orders']]) {
     const validator = new Validator();
     assert.deepEqual(await validator.validate(document), { valid: true });
     assert.equal(validator.version, '3.1');
+  });
+}
+
+for (const profile of ['wire', 'clients', 'guarded', 'limits']) {
+  test(`the ${profile} service serves the document of its contract`, async (t) => {
+    const server = await start(profile);
+    t.after(server.stop);
+    const served = await (await fetch(`${server.url}/api/openapi.json`)).json();
+    const printed = JSON.parse(execFileSync(process.env.SERVER, [profile, '--openapi']));
+    assert.deepEqual(served, { ...printed, info: served.info });
   });
 }

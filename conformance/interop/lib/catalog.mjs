@@ -31,7 +31,7 @@ const fields = {
   extra: z.unknown(),
   seen: z.iso.datetime(),
 };
-const Product = z.object({ id: z.uuid(), ...fields, createdAt: z.date() });
+export const Product = z.object({ id: z.uuid(), ...fields, createdAt: z.date() });
 
 const required = (scopes, roles) => ({ access: { authentication: 'required', authorization: { scopes, roles } } });
 const missing = { NOT_FOUND: { status: 404, data: Id } };
@@ -80,5 +80,18 @@ export const contract = {
   ping: oc.output(z.string()),
 };
 
-export const documentOf = (router) =>
-  new OpenAPIGenerator({ schemaConverters: [new ZodToJsonSchemaConverter()] }).generate(router, { info: { title: 'catalog API', version: '1.0.0' }, servers: [{ url: '/api' }] });
+/** Adds a procedure's access metadata to its operation, as NetScript's TypeScript package does. */
+function showAccess(operation, { authentication, authorization: { scopes = [], roles } = {} } = {}) {
+  operation.security = { none: [], required: [{ bearerAuth: scopes }], optional: [{}, { bearerAuth: [] }] }[authentication];
+  if (authentication === 'required') operation['x-netscript-roles'] = roles;
+}
+
+export async function documentOf(router, options = {}) {
+  const generator = new OpenAPIGenerator({ schemaConverters: [new ZodToJsonSchemaConverter()] });
+  const document = await generator.generate(router, { info: { title: 'catalog API', version: '1.0.0' }, servers: [{ url: '/api' }], ...options });
+  for (const operation of Object.values(document.paths).flatMap(Object.values)) {
+    const procedure = operation.operationId.split('.').reduce((node, key) => node[key], router);
+    showAccess(operation, procedure['~orpc'].meta.access);
+  }
+  return document;
+}

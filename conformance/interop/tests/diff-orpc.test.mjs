@@ -1,33 +1,18 @@
 // `netscript diff` between the document that oRPC writes for a Zod contract, and that of its Rust port.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { eventIterator } from '@orpc/contract';
 import * as z from 'zod';
 import { contract, documentOf, Product } from '../lib/catalog.mjs';
-import { emptyFolder } from '../lib/orders.mjs';
-
-const port = execFileSync(process.env.SERVER, ['catalog', '--openapi']);
-
-function findings(t, document) {
-  const cwd = emptyFolder(t);
-  writeFileSync(join(cwd, 'old.json'), JSON.stringify(document));
-  writeFileSync(join(cwd, 'new.json'), port);
-  const { status, stdout, stderr } = spawnSync(join(process.env.BIN, 'netscript'), ['diff', 'old.json', 'new.json'], { cwd, encoding: 'utf8' });
-  const lines = stdout.split('\n').filter((line) => line.includes(': '));
-  assert.equal(status, lines.length ? 1 : 0, stderr);
-  return lines;
-}
+import { findings } from '../lib/diff.mjs';
 
 test('a faithful port has no findings', async (t) => {
-  assert.deepEqual(findings(t, await documentOf(contract)), []);
+  assert.deepEqual(findings(t, await documentOf(contract), 'catalog'), []);
 });
 
 test('nor has it when oRPC names its schemas', async (t) => {
   const commonSchemas = { Product: { schema: Product, strategy: 'output' }, Undefined: { error: 'UndefinedError' } };
-  assert.deepEqual(findings(t, await documentOf(contract, { commonSchemas })), []);
+  assert.deepEqual(findings(t, await documentOf(contract, { commonSchemas }), 'catalog'), []);
 });
 
 /** A copy of a procedure with other settings. */
@@ -64,6 +49,6 @@ for (const [name, change, expected, harm = 'breaks callers'] of [
   test(`${name}: ${expected}`, async (t) => {
     const [group, key] = name.split('.');
     const old = { ...contract, [group]: { ...contract[group], [key]: changed(contract[group][key], change) } };
-    assert.deepEqual(findings(t, await documentOf(old)), [`${harm}: ${name}: ${expected}`]);
+    assert.deepEqual(findings(t, await documentOf(old), 'catalog'), [`${harm}: ${name}: ${expected}`]);
   });
 }

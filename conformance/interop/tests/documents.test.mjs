@@ -1,8 +1,10 @@
 // Every OpenAPI document of ours, as an outside validator reads it.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { Validator } from '@seriousme/openapi-schema-validator';
+import { findings } from '../lib/diff.mjs';
 import { start } from '../lib/server.mjs';
 
 const programs = ['wire', 'types', 'clients', 'catalog', 'guarded', 'ledger', 'bench'].map((profile) => ['conformance-server', profile]);
@@ -16,12 +18,19 @@ for (const [program, ...profile] of [...programs, ['orders']]) {
   });
 }
 
-for (const profile of ['wire', 'clients', 'guarded', 'limits']) {
+for (const profile of ['wire', 'clients', 'limits']) {
   test(`the ${profile} service serves the document of its contract`, async (t) => {
     const server = await start(profile);
     t.after(server.stop);
     const served = await (await fetch(`${server.url}/api/openapi.json`)).json();
     const printed = JSON.parse(execFileSync(process.env.SERVER, [profile, '--openapi']));
     assert.deepEqual(served, { ...printed, info: served.info });
+  });
+}
+
+for (const profile of ['wire', 'guarded']) {
+  test(`diff finds nothing since the document that the first release wrote for ${profile}`, (t) => {
+    const released = readFileSync(new URL(`../released/${profile}.json`, import.meta.url), 'utf8');
+    assert.deepEqual(findings(t, released, profile), []);
   });
 }

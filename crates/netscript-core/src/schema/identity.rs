@@ -33,31 +33,42 @@ impl Identities {
         match name.strip_prefix(own) {
             Some(number) if number.bytes().all(|byte| byte.is_ascii_digit()) => match arguments {
                 "" => own.into(),
-                _ => format!("{own}Of{}", spell(arguments)),
+                _ => format!("{own}Of{}", self.spell(arguments)),
             },
             // The author has named it, as by `rename = "{T}Page"`.
             _ => name.into(),
         }
     }
+
+    /// Type arguments in words: `[shop::Order]string>` is `ListOfOrderString`.
+    fn spell(&self, arguments: &str) -> String {
+        let mut words = String::new();
+        for piece in arguments.split_inclusive(['<', '>', '[', ']', '(', ')', ',', ';']) {
+            let modules =
+                piece.rsplit_once("::").into_iter().flat_map(|(path, _)| path.split("::"));
+            words.extend(modules.map(|module| capitalized(self.argument_before(module))));
+            words += &capitalized(last_segment(piece));
+            words += match piece.chars().last() {
+                Some('<') => "Of",
+                Some('[') => "ListOf",
+                Some('(') => "TupleOf",
+                _ => "",
+            };
+        }
+        words
+    }
+
+    /// The derive runs arguments together, so what looks like a module can be `Order` and `shop`.
+    fn argument_before<'a>(&self, segment: &'a str) -> &'a str {
+        let crates = self.0.values().filter_map(|id| id.split_once("::"));
+        let arguments = crates.filter_map(|(name, _)| segment.strip_suffix(name));
+        let argument = arguments.filter(|it| !it.ends_with('_')).min_by_key(|it| it.len());
+        argument.unwrap_or(if segment.starts_with(char::is_uppercase) { segment } else { "" })
+    }
 }
 
 fn last_segment(path: &str) -> &str {
     path.rsplit("::").next().unwrap_or(path)
-}
-
-/// Type arguments in words: `[a::B], string>` is `ListOfBAndString`.
-fn spell(arguments: &str) -> String {
-    let words = arguments.split_inclusive(['<', '>', '[', ']', '(', ')', ',', ';']).map(|piece| {
-        let link = match piece.chars().last() {
-            Some('<') => "Of",
-            Some('[') => "ListOf",
-            Some('(') => "TupleOf",
-            Some(',') => "And",
-            _ => "",
-        };
-        capitalized(last_segment(piece)) + link
-    });
-    words.collect()
 }
 
 fn capitalized(text: &str) -> String {

@@ -56,3 +56,15 @@ fn audience() {
     assert_eq!(changes(Some(internal()), Some(internal().with_authentication(stated))), NOTHING);
     assert!(changes(Some(internal()), None).contains(&format!("weakens access: p: {no_longer}")));
 }
+
+#[test]
+fn an_internal_procedure_keeps_its_scopes_and_roles() {
+    for (tight, what) in [
+        (Access::internal().with_scopes(["sync"]), "the scope `sync`"),
+        (Access::internal().with_roles(["worker"]), "the role `worker`"),
+    ] {
+        let [now, no_longer] =
+            ["now", "no longer"].map(|when| format!("{what} is {when} required"));
+        check(Some(Access::internal()), Some(tight), &now, &no_longer);
+    }
+}

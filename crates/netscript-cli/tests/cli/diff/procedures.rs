@@ -140,3 +140,38 @@ fn a_declared_error_keeps_its_code_status_and_data() {
         ["error MISSING had the status 404, and now has 410", "error MISSING data was removed"];
     assert_eq!(breaks(failing::<Old>(), failing::<Moved>()), expected);
 }
+
+#[test]
+fn the_rpc_name_and_shape_stay() {
+    types! { struct Message { body: Id } }
+    let change = |side, when| [format!("{side} is {when} detailed, which changes its RPC shape")];
+    let (takes, gives) = (taking::<Message>, giving::<Message>);
+    assert_eq!(breaks(taking::<Id>(), takes().detailed_input()), change("input", "now"));
+    assert_eq!(breaks(takes().detailed_input(), taking::<Id>()), change("input", "no longer"));
+    assert_eq!(breaks(giving::<Id>(), gives().detailed_output()), change("output", "now"));
+
+    let named = |name| Procedure::<(), ()>::new(name).post("/a").operation_id("p");
+    assert_eq!(breaks(named("a"), named("b")), ["the RPC name `a` is now `b`"]);
+}
+
+#[test]
+fn objects_in_a_query_are_compared_as_objects() {
+    types! { struct Query<T> { filter: T } }
+    fn get<T: Input>() -> Procedure<Query<T>, ()> {
+        taking().get("/a")
+    }
+    assert_eq!(breaks(get::<Id>(), get::<Option<Page>>()), NOTHING);
+    assert_eq!(breaks(get::<Page>(), get::<Id>()), ["input.filter.limit was removed"]);
+    let expected = ["input.filter.limit is new and required"];
+    assert_eq!(breaks(get::<Option<Id>>(), get::<Option<NeededPage>>()), expected);
+    assert_eq!(breaks(get::<Vec<Page>>(), get::<Vec<Id>>()), ["input.filter[].limit was removed"]);
+}
+
+#[test]
+fn a_part_of_a_form_is_still_nullable() {
+    types! {
+        struct Upload { file: File, note: Option<String> }
+        struct Stricter { file: File, #[serde(default)] note: String }
+    }
+    assert_eq!(input::<Upload, Stricter>(), ["input.note no longer accepts null"]);
+}

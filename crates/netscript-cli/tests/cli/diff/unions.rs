@@ -111,3 +111,29 @@ fn an_enum_may_contain_itself() {
     assert_eq!(input::<Nested<u8>, Nested<u16>>(), NOTHING);
     assert_eq!(input::<Nested<bool>, Nested<String>>()[0], "input[] no longer accepts a boolean");
 }
+
+#[test]
+fn an_earlier_variant_must_not_swallow_a_later_one() {
+    types! {
+        struct Short { v: u8 }
+        struct Long { v: u8, w: u8 }
+        struct OtherKind { v: bool }
+        struct OtherKey { v: u8, x: u8 }
+        #[serde(deny_unknown_fields)]
+        struct Strict { v: u8 }
+        struct Has<T> { inner: T }
+        #[serde(untagged)]
+        enum Either<A, B> { First(A), Second(B) }
+    }
+    let dropped = |path| [format!("input{path} is now dropped, because an earlier variant fits")];
+    assert_eq!(input::<Long, Either<Short, Long>>(), dropped(".w"));
+    assert_eq!(input::<Either<Long, Short>, Either<Short, Long>>(), dropped(".w"));
+    assert_eq!(input::<Has<Long>, Either<Has<Short>, Has<Long>>>(), dropped(".inner.w"));
+    assert_eq!(input::<Vec<Long>, Vec<Either<Short, Long>>>(), dropped("[].w"));
+
+    assert_eq!(input::<Long, Either<Long, Short>>(), NOTHING);
+    assert_eq!(input::<Long, Either<OtherKind, Long>>(), NOTHING);
+    assert_eq!(input::<Long, Either<OtherKey, Long>>(), NOTHING);
+    assert_eq!(input::<Long, Either<Strict, Long>>(), NOTHING);
+    assert_eq!(input::<Either<Short, Long>, Either<Short, Either<bool, Long>>>(), NOTHING);
+}

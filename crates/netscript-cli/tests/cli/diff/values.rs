@@ -151,3 +151,49 @@ fn a_patch_is_optional_and_nullable() {
     assert_eq!(input::<MaybeAge, Change>(), NOTHING);
     assert_eq!(input::<Change, WithAge>().len(), 2);
 }
+
+#[test]
+fn a_default_of_an_input_stays() {
+    macro_rules! defaults {
+        ($($name:ident: $type:ty = $value:expr;)*) => {$(
+            types! { #[serde(default)] struct $name { field: $type } }
+            impl Default for $name {
+                fn default() -> Self {
+                    Self { field: $value }
+                }
+            }
+        )*};
+    }
+    defaults! {
+        Off: bool = false;
+        On: bool = true;
+        Whole: u8 = 1;
+        Real: f64 = 1.0;
+        Named: Name = Name { name: "a".into() };
+        Aged: MaybeAge = MaybeAge { name: "a".into(), age: Some(1) };
+        Renamed: Name = Name { name: "b".into() };
+        Earlier: Date = Date::from_millis(0).unwrap();
+        Now: Date = Date::now();
+    }
+    let expected = ["input.field had the default false, and now has true"];
+    assert_eq!(input::<Off, On>(), expected);
+    assert_eq!(breaks(taking::<Off>().get("/a"), taking::<On>().get("/a")), expected);
+    assert_eq!(input::<Named, Renamed>().len(), 1);
+    assert_eq!(breaks(taking::<Named>().get("/a"), taking::<Renamed>().get("/a")).len(), 1);
+
+    assert_eq!(output::<Off, On>(), NOTHING);
+    assert_eq!(input::<Whole, Real>(), NOTHING);
+    assert_eq!(input::<Named, Aged>(), NOTHING);
+    assert_eq!(input::<Earlier, Now>(), NOTHING);
+}
+
+#[test]
+fn a_rule_for_keys_counts() {
+    types! {
+        #[schemars(extend("propertyNames" = { "type": "string", "format": "uuid" }))]
+        struct ById(BTreeMap<String, bool>);
+    }
+    type ByText = BTreeMap<String, bool>;
+    assert_eq!(input::<ByText, ById>(), ["input (a key) now has the format \"uuid\""]);
+    assert_eq!(input::<ById, ByText>(), NOTHING);
+}

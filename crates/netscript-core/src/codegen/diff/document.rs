@@ -135,9 +135,9 @@ impl<'j> Operation<'j> {
                 successes.insert(status, Success { headers, body });
                 continue;
             }
-            let branches =
-                body.map_or(&[][..], |(_, schema)| items(&resolve(schema.json)["oneOf"]));
-            for fields in branches.iter().map(|branch| &resolve(branch)["properties"]) {
+            let union = body.map_or(&Value::Null, |(_, schema)| resolve(schema.json));
+            let branches = items(&union["oneOf"]).iter().chain(items(&union["anyOf"]));
+            for fields in branches.map(|branch| &resolve(branch)["properties"]) {
                 if let Some([Value::String(code)]) = Schema::read(&fields["code"]).constants {
                     // oRPC gives every error a `data` that can be anything.
                     let is_declared =

@@ -81,9 +81,10 @@ impl Errors {
             let schema = if branches.is_empty() {
                 reference(ANY_ERROR)
             } else {
+                // A `oneOf` would be as true, but some clients cannot tell these by `defined`.
                 branches.push(reference(UNDECLARED));
                 branches.extend(REFUSAL_STATUSES.contains(&status).then(|| reference(REFUSAL)));
-                json!({ "oneOf": branches })
+                json!({ "anyOf": branches })
             };
             (status.to_string(), response(&lines.join("\n\n"), headers(status), schema, example))
         });
@@ -180,7 +181,7 @@ fn declared<'a>(
         let schema = json!({
             "type": "object",
             "properties": present(json!({
-                "defined": { "type": "boolean", "const": true },
+                "defined": { "const": true },
                 "code": { "type": "string", "const": error.code },
                 "status": { "type": "integer", "const": error.status },
                 "message": { "type": "string", "default": error.message },
@@ -197,7 +198,7 @@ fn undeclared() -> Value {
         "description": "An error that the procedure does not declare, such as invalid input.",
         "type": "object",
         "properties": {
-            "defined": { "type": "boolean", "const": false },
+            "defined": { "const": false },
             "code": { "type": "string" },
             "status": { "type": "integer" },
             "message": { "type": "string" },

@@ -27,6 +27,10 @@ pub(super) fn rewrite(document: &mut Value) {
             if keywords.get("title").is_some_and(|title| titles.get(title) > Some(&1)) {
                 demote_title(keywords);
             }
+            // With the type, openapi-generator compares the value with the text `true` or `false`.
+            if keywords.get("const").is_some_and(Value::is_boolean) {
+                keywords.shift_remove("type");
+            }
             for union in UNIONS {
                 gather_constants(keywords, union);
             }

@@ -30,7 +30,7 @@ fn openapi_has_the_headers_and_the_errors() {
 
     let codes = |status: &str| {
         let branches =
-            responses[status]["content"]["application/json"]["schema"]["oneOf"].as_array();
+            responses[status]["content"]["application/json"]["schema"]["anyOf"].as_array();
         let codes = branches.unwrap().iter().map(|error| &error["properties"]["code"]["const"]);
         codes.filter_map(Value::as_str).collect::<Vec<_>>()
     };

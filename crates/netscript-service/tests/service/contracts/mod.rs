@@ -1,6 +1,7 @@
 //! Contracts, values and validation.
 
 mod calls;
+mod documents;
 mod inputs;
 mod mistakes;
 mod schemas;

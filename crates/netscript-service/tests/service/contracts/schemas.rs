@@ -92,6 +92,6 @@ fn a_query_that_is_a_union_documents_every_tag() {
     }
     let contract = Contract::new().procedure(Procedure::<Search>::new("find").get("/find"));
     let document = contract.openapi(&OpenApiOptions::new()).unwrap();
-    let tags = &document["paths"]["/find"]["get"]["parameters"][0]["schema"]["anyOf"];
-    assert_eq!((&tags[0]["const"], &tags[1]["const"]), (&json!("Name"), &json!("Age")));
+    let tags = &document["paths"]["/find"]["get"]["parameters"][0]["schema"]["enum"];
+    assert_eq!(tags, &json!(["Name", "Age"]));
 }

@@ -100,6 +100,7 @@ struct Upload {
     file: File,
     extras: Vec<File>,
     meta: Meta,
+    crops: Vec<Meta>,
     tags: Vec<String>,
     caption: Option<String>,
 }
@@ -109,6 +110,7 @@ struct Uploaded {
     /// The text of each file.
     contents: Vec<String>,
     meta: Meta,
+    crops: Vec<Meta>,
     tags: Vec<String>,
     caption: Option<String>,
 }
@@ -201,10 +203,10 @@ impl Books for Library {
     }
 
     async fn upload(&self, _: Context, input: Upload) -> Result<Uploaded, Error> {
-        let Upload { file, extras, meta, tags, caption } = input;
+        let Upload { file, extras, meta, crops, tags, caption } = input;
         let text = |file: File| String::from_utf8_lossy(file.bytes()).into();
         let contents = [file].into_iter().chain(extras).map(text).collect();
-        Ok(Uploaded { contents, meta, tags, caption })
+        Ok(Uploaded { contents, meta, crops, tags, caption })
     }
 
     async fn store(&self, _: Context, input: File) -> Result<Vec<u8>, Error> {

@@ -12,6 +12,7 @@ const [url, token] = [`${server.url}/api`, 'token-of-a-writer'];
 const document = await (await fetch(`${url}/openapi.json`)).json();
 
 const day = '2030-01-01T00:00:00.000Z';
+const meta = { width: 8, shelf: 'lost' };
 const EXPECTED = {
   search: {
     items: [{
@@ -36,7 +37,7 @@ const EXPECTED = {
       refund: { method: 'voucher', code: 'V' },
     }],
   },
-  upload: { contents: ['one', 'two', 'three'], meta: { width: 8, shelf: 'lost' }, tags: ['a', 'b'] },
+  upload: { contents: ['one', 'two', 'three'], meta, crops: [meta, meta], tags: ['a', 'b'] },
   store: [0x89, 0, 0xff],
   remove: { id: 1, force: true },
   errors: ['NO_BOOK', 'ON_LOAN', 'BAD_REQUEST', 'UNAUTHORIZED', 'FORBIDDEN'],
@@ -72,6 +73,12 @@ for (const { command, skip, ...options } of GENERATORS) {
     assert.deepEqual({ ...results, errors: results.errors.map(({ code, error }) => code ?? error) }, EXPECTED);
   });
 }
+
+test('openapi-generator writes a client that loads for the whole of the profile `wire`', generator, (t) => {
+  const { run } = workshop(t, JSON.parse(execFileSync(process.env.SERVER, ['wire', '--openapi'])), generator);
+  run(GENERATORS.at(-1).command);
+  run('python -c', 'import generated');
+});
 
 for (const [program, ...profile] of [['orders'], ...['clients', 'catalog', 'guarded', 'ledger'].map((name) => ['conformance-server', name])]) {
   test(`Redocly has no error or warning for ${profile[0] ?? program}`, (t) => {

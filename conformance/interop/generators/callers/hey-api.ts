@@ -28,8 +28,9 @@ export async function calls(baseUrl: string, token: string) {
       refund: { method: 'voucher', code: 'V' },
     },
   });
+  const meta = { width: 8, shelf: 'lost' } as const;
   const [file, ...extras] = ['one', 'two', 'three'].map((text) => new File([text], `${text}.txt`));
-  const upload = await api.upload({ body: { file, extras, meta: { width: 8, shelf: 'lost' }, tags: ['a', 'b'] } });
+  const upload = await api.upload({ body: { file, extras, meta, crops: [meta, meta], tags: ['a', 'b'] } });
   const download = await api.download({ path: { id: 1 }, throwOnError: true });
   return {
     search: search.data,

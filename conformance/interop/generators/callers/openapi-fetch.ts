@@ -39,9 +39,10 @@ export async function calls(baseUrl: string, token: string) {
       refund: { method: 'voucher', code: 'V' },
     },
   });
+  const meta = { width: 8, shelf: 'lost' } as const;
   // openapi-typescript types a file as a string.
   const [file, ...extras] = ['one', 'two', 'three'].map((text) => new File([text], `${text}.txt`) as never);
-  const upload = await api.POST('/covers', { body: { file, extras, meta: { width: 8, shelf: 'lost' }, tags: ['a', 'b'] }, bodySerializer: form });
+  const upload = await api.POST('/covers', { body: { file, extras, meta, crops: [meta, meta], tags: ['a', 'b'] }, bodySerializer: form });
   const download = await api.GET('/covers/{id}', { params: { path: { id: 1 } }, parseAs: 'blob' });
   const binary = { headers: { 'content-type': 'application/octet-stream' }, bodySerializer: (body: unknown) => body };
   const remove = (id: number, force?: boolean) => api.DELETE('/books/{id}', { params: { path: { id }, query: { force } } });

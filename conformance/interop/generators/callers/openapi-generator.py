@@ -47,7 +47,9 @@ meta = models.Meta(width=8, shelf=models.Shelf.LOST)
 results = {
     "search": found,
     "add": api.add(book),
-    "upload": api.upload(file=file, extras=extras, meta=meta, tags=["a", "b"]),
+    "upload": api.upload(
+        file=file, extras=extras, meta=meta, crops=[meta, meta], tags=["a", "b"]
+    ),
     "store": api.store(bytes(api.download(1))),
     "remove": api.remove(1, force=True),
     "errors": [

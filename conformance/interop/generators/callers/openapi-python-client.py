@@ -39,7 +39,9 @@ file, *extras = (
     File(BytesIO(text.encode()), f"{text}.txt") for text in ["one", "two", "three"]
 )
 meta = models.Meta(width=8, shelf=models.Shelf.LOST)
-form = models.Upload(file=file, extras=extras, meta=meta, tags=["a", "b"])
+form = models.Upload(
+    file=file, extras=extras, meta=meta, crops=[meta, meta], tags=["a", "b"]
+)
 errors = [
     remove.sync(2, client=client),
     remove.sync(1, client=client),

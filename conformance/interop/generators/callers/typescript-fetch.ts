@@ -3,6 +3,9 @@ import { BooksApi, Configuration, type ResponseError } from './generated';
 export async function calls(basePath: string, accessToken: string) {
   const api = new BooksApi(new Configuration({ basePath, accessToken }));
   const failure = (call: Promise<unknown>) => call.catch((error: ResponseError) => error.response.json());
+  const meta = { width: 8, shelf: 'lost' } as const;
+  // This generator does not serialise the items of a list in a form.
+  const crops = [meta, meta].map((crop) => JSON.stringify(crop) as never);
   const [file, ...extras] = ['one', 'two', 'three'].map((text) => new File([text], `${text}.txt`));
   return {
     search: await api.search({
@@ -28,7 +31,7 @@ export async function calls(basePath: string, accessToken: string) {
         refund: { method: 'voucher', code: 'V' },
       },
     }),
-    upload: await api.upload({ file, extras, meta: { width: 8, shelf: 'lost' }, tags: ['a', 'b'] }),
+    upload: await api.upload({ file, extras, meta, crops, tags: ['a', 'b'] }),
     store: await api.store({ body: await api.download({ id: 1 }) }),
     remove: await api.remove({ id: 1, force: true }),
     errors: [

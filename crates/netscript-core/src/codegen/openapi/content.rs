@@ -34,7 +34,10 @@ pub(super) fn of_response(schemas: &Schemas<'_>, schema: &Schema<'_>) -> Value {
     match schemas.lone_file(schema) {
         // A file is sent under its own type.
         Some(stated) => json!({ BINARY: body, stated: body }),
-        None if schemas.has_files(schema) => json!({ MULTIPART: body }),
+        // No generator reads a form, and one writes a broken client unless it is offered bytes.
+        None if schemas.has_files(schema) => {
+            json!({ BINARY: { "schema": { "type": "string", "format": "binary" } }, MULTIPART: body })
+        }
         None => json!({ JSON: body }),
     }
 }

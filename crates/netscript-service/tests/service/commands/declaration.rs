@@ -31,7 +31,9 @@ fn openapi_has_the_headers_and_the_errors() {
     let codes = |status: &str| {
         let branches =
             responses[status]["content"]["application/json"]["schema"]["anyOf"].as_array();
-        let codes = branches.unwrap().iter().map(|error| &error["properties"]["code"]["const"]);
+        let errors = branches.unwrap().iter();
+        let errors = errors.filter_map(|error| document.pointer(&error["$ref"].as_str()?[1..]));
+        let codes = errors.map(|error| &error["properties"]["code"]["const"]);
         codes.filter_map(Value::as_str).collect::<Vec<_>>()
     };
     assert_eq!(codes("409"), ["COMMAND_CONFLICT", "IDEMPOTENCY_KEY_REUSE", "COMMAND_IN_PROGRESS"]);

@@ -3,6 +3,7 @@
 mod bench;
 mod catalog;
 mod clients;
+mod forms;
 mod guards;
 #[cfg(feature = "ledger")]
 mod ledger;
@@ -21,7 +22,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, clients, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
    or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
@@ -60,6 +61,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
         "wire" => wire::service(),
         "types" => types::service(),
         "clients" => clients::service(),
+        "forms" => forms::service(),
         "guarded" => guards::guarded::service(),
         "overlay" => guards::overlay::service(),
         "limits" => guards::limits::service(),

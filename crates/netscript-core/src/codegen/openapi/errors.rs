@@ -143,7 +143,7 @@ fn invalid_input() -> Usual {
             "code": "BAD_REQUEST",
             "status": 400,
             "message": "Input validation failed",
-            "data": { "issues": [{ "path": ["field"], "message": "is required" }] },
+            "data": { "issues": [{ "code": "invalid_type", "expected": "string", "path": ["field"], "message": "is required" }] },
         }),
     }
 }

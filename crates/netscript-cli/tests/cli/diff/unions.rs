@@ -125,11 +125,11 @@ fn an_earlier_variant_must_not_swallow_a_later_one() {
         #[serde(untagged)]
         enum Either<A, B> { First(A), Second(B) }
     }
-    let dropped = |path| [format!("input{path} is now dropped, because an earlier variant fits")];
-    assert_eq!(input::<Long, Either<Short, Long>>(), dropped(".w"));
-    assert_eq!(input::<Either<Long, Short>, Either<Short, Long>>(), dropped(".w"));
-    assert_eq!(input::<Has<Long>, Either<Has<Short>, Has<Long>>>(), dropped(".inner.w"));
-    assert_eq!(input::<Vec<Long>, Vec<Either<Short, Long>>>(), dropped("[].w"));
+    let hidden = |path| [format!("input{path} is now hidden by an earlier variant that lacks it")];
+    assert_eq!(input::<Long, Either<Short, Long>>(), hidden(".w"));
+    assert_eq!(input::<Either<Long, Short>, Either<Short, Long>>(), hidden(".w"));
+    assert_eq!(input::<Has<Long>, Either<Has<Short>, Has<Long>>>(), hidden(".inner.w"));
+    assert_eq!(input::<Vec<Long>, Vec<Either<Short, Long>>>(), hidden("[].w"));
 
     assert_eq!(input::<Long, Either<Long, Short>>(), NOTHING);
     assert_eq!(input::<Long, Either<OtherKind, Long>>(), NOTHING);

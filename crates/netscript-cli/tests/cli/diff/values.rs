@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use uuid::Uuid;
+
 use super::*;
 
 types! {
@@ -188,12 +190,20 @@ fn a_default_of_an_input_stays() {
 }
 
 #[test]
-fn a_rule_for_keys_counts() {
-    types! {
-        #[schemars(extend("propertyNames" = { "type": "string", "format": "uuid" }))]
-        struct ById(BTreeMap<String, bool>);
-    }
-    type ByText = BTreeMap<String, bool>;
-    assert_eq!(input::<ByText, ById>(), ["input (a key) now has the format \"uuid\""]);
-    assert_eq!(input::<ById, ByText>(), NOTHING);
+fn the_type_of_keys_counts() {
+    types! { struct By<K: Ord> { map: BTreeMap<K, bool> } }
+    assert_eq!(input::<By<String>, By<Uuid>>(), ["input.map (a key) now has the format \"uuid\""]);
+    assert_eq!(input::<By<Uuid>, By<String>>(), NOTHING);
+    assert_eq!(
+        output::<By<Uuid>, By<String>>(),
+        ["output.map (a key) no longer has the format \"uuid\""]
+    );
+
+    // The first release wrote the same for both.
+    let mut released = document(&Contract::new().procedure(taking::<By<String>>()));
+    released.as_object_mut().unwrap().remove("x-netscript-revision");
+    assert_eq!(
+        findings(&released, &document(&Contract::new().procedure(taking::<By<Uuid>>()))),
+        NOTHING
+    );
 }

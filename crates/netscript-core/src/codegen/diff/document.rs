@@ -28,6 +28,7 @@ pub(super) struct Operation<'j> {
     /// Such as `GET /orders/{id}`.
     pub(super) route: String,
     pub(super) access: Access,
+    pub(super) writer: Writer,
     /// `None` if the document's writer does not tell.
     pub(super) rpc: Option<Rpc<'j>>,
     /// The path and query parameters, as the fields of an object.
@@ -155,6 +156,7 @@ impl<'j> Operation<'j> {
         let request = resolve(&json["requestBody"]);
         Self {
             route,
+            writer,
             access: Access::of(json, writer),
             rpc: (writer == Writer::Current).then_some(rpc),
             parameters: as_object(parameters),

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
+use super::dialect::Writer;
 use super::document::{Operation, Rpc, Success, object_of};
-use super::schema::{self, Direction};
+use super::schema::{self, Direction, Documents};
 use super::{BREAKS_CALLERS, Finding, Result};
 use crate::schema::{Model, Schema};
 
 struct Breaks<'a> {
-    models: (&'a Model<'a>, &'a Model<'a>),
+    documents: Documents<'a>,
     found: Vec<String>,
 }
 
@@ -16,7 +17,9 @@ pub(super) fn compare(
     (old_model, old): (&Model<'_>, &Operation<'_>),
     (new_model, new): (&Model<'_>, &Operation<'_>),
 ) -> Result<Vec<Finding>> {
-    let mut breaks = Breaks { models: (old_model, new_model), found: Vec::new() };
+    let have_key_rules = ![old.writer, new.writer].contains(&Writer::FirstRelease);
+    let documents = Documents { old: old_model, new: new_model, have_key_rules };
+    let mut breaks = Breaks { documents, found: Vec::new() };
     if old.route != new.route {
         breaks.found.push(format!("the route `{}` is now `{}`", old.route, new.route));
     }
@@ -38,7 +41,7 @@ impl Breaks<'_> {
         old: &Schema<'_>,
         new: &Schema<'_>,
     ) -> Result<()> {
-        let misfits = schema::compare(direction, self.models, (old, new))?;
+        let misfits = schema::compare(direction, self.documents, (old, new))?;
         self.found.extend(misfits.iter().map(|misfit| misfit.describe(place)));
         Ok(())
     }
@@ -74,8 +77,8 @@ impl Breaks<'_> {
     fn in_request(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
         self.in_headers(Direction::Input, "request headers", &old.headers, &new.headers)?;
         if old.body.is_some() != new.body.is_some()
-            && let Some(before) = input_of_delete(self.models.0, old)
-            && let Some(after) = input_of_delete(self.models.1, new)
+            && let Some(before) = input_of_delete(self.documents.old, old)
+            && let Some(after) = input_of_delete(self.documents.new, new)
         {
             return self.in_schema(Direction::Input, "input", &before, &after);
         }
@@ -105,7 +108,7 @@ impl Breaks<'_> {
 
     /// The fields of a body that has come or gone.
     fn in_fields(&mut self, old: &Schema<'_>, new: &Schema<'_>) -> Result<()> {
-        let misfits = schema::compare(Direction::Input, self.models, (old, new))?;
+        let misfits = schema::compare(Direction::Input, self.documents, (old, new))?;
         let of_fields = misfits.iter().filter(|misfit| misfit.is_in_a_field());
         self.found.extend(of_fields.map(|misfit| misfit.describe("input")));
         Ok(())

@@ -59,8 +59,7 @@ impl<'j> Model<'j> {
         let mut variants = self.expand(&[schema]).variants;
         variants.retain(|variant| variant.types() != [JsonType::Null]);
         let [only] = &variants[..] else { return None };
-        let is_map = only.map_values().is_some() || only.0.iter().any(|it| !it.patterns.is_empty());
-        (only.types() == [JsonType::Object] && !is_map).then(|| only.fields())
+        (only.types() == [JsonType::Object] && !only.is_map()).then(|| only.fields())
     }
 
     pub(crate) fn expand<'s>(&'s self, schemas: &[&'s Schema<'s>]) -> Expansion<'s> {

@@ -106,6 +106,11 @@ impl<'s> Variant<'s> {
         self.0.iter().flat_map(|part| part.other_keys()).any(Schema::is_never)
     }
 
+    /// Whether it has keys that it does not name.
+    pub(crate) fn is_map(&self) -> bool {
+        self.map_values().is_some() || self.0.iter().any(|part| !part.patterns.is_empty())
+    }
+
     /// The schemas of a map's values. A struct has none: it neither sends nor reads other keys.
     pub(crate) fn map_values(&self) -> Option<Vec<&'s Schema<'s>>> {
         Some(self.each(Schema::other_keys)).filter(|values| !values.is_empty() && !self.is_closed())

@@ -101,12 +101,13 @@ impl<'a> Comparison<'a> {
                 None => {}
             }
         }
-        if sent.map_values().is_some() {
+        if self.minds_keys && sent.is_map() {
             let [mut ours, theirs] =
                 [sent, accepted].map(|it| it.each(|part| part.keys.as_deref()));
             ours.push(&ANY_KEY);
             misfits.extend(self.below(" (a key)", &ours, &theirs)?);
-        } else if is_input && accepted.is_closed() && !sent.is_closed() {
+        }
+        if is_input && sent.map_values().is_none() && accepted.is_closed() && !sent.is_closed() {
             misfits.push(Misfit::new("now refuses unknown fields"));
         }
         Ok(misfits)

@@ -69,14 +69,22 @@ impl Misfit {
     }
 }
 
+/// What the schemas of the two sides belong to.
+#[derive(Clone, Copy)]
+pub(super) struct Documents<'a> {
+    pub(super) old: &'a Model<'a>,
+    pub(super) new: &'a Model<'a>,
+    /// Whether both state what the type of a map's keys requires.
+    pub(super) have_key_rules: bool,
+}
+
 pub(super) fn compare(
     direction: Direction,
-    (old_model, new_model): (&Model<'_>, &Model<'_>),
+    documents: Documents<'_>,
     (old, new): (&Schema<'_>, &Schema<'_>),
 ) -> Result<Vec<Misfit>> {
-    let (sender, receiver) = direction.pick((old_model, new_model), (new_model, old_model));
     let (sent, accepted) = direction.pick((old, new), (new, old));
-    Comparison::new(direction, sender, receiver).schemas(&[sent], &[accepted])
+    Comparison::new(direction, documents).schemas(&[sent], &[accepted])
 }
 
 impl Direction {
@@ -98,10 +106,12 @@ struct Comparison<'a> {
     depth: usize,
     /// Whether it matters which of several variants is the first to fit.
     minds_order: bool,
+    minds_keys: bool,
 }
 
 impl<'a> Comparison<'a> {
-    fn new(direction: Direction, sender: &'a Model<'a>, receiver: &'a Model<'a>) -> Self {
+    fn new(direction: Direction, Documents { old, new, have_key_rules }: Documents<'a>) -> Self {
+        let (sender, receiver) = direction.pick((old, new), (new, old));
         Self {
             direction,
             sender,
@@ -109,6 +119,7 @@ impl<'a> Comparison<'a> {
             assumed: Vec::new(),
             failed: HashMap::new(),
             depth: 0,
+            minds_keys: have_key_rules,
             minds_order: direction == Direction::Input,
         }
     }

@@ -1,7 +1,7 @@
 //! An input is read as the first variant that fits, which may be one that has fewer fields.
 
 use super::form::Form;
-use super::{Comparison, Direction, Effect, Misfit, Result};
+use super::{Comparison, Direction, Documents, Effect, Misfit, Result};
 
 impl<'a> Comparison<'a> {
     /// The fields of `form` that an earlier variant now swallows.
@@ -18,13 +18,14 @@ impl<'a> Comparison<'a> {
         if lost.is_empty() || !self.minds_order {
             return Ok(Vec::new());
         }
-        let mut before = Self::new(Direction::Input, self.sender, self.sender);
+        let documents = Documents { old: self.sender, new: self.sender, have_key_rules: true };
+        let mut before = Self::new(Direction::Input, documents);
         before.minds_order = false;
         for earlier in ahead.iter().filter(|earlier| earlier.kind == form.kind) {
             let known = losses(before.forms(form, earlier)?);
             lost.retain(|path| !known.contains(path));
         }
-        let problem = "is now dropped, because an earlier variant fits";
+        let problem = "is now hidden by an earlier variant that lacks it";
         Ok(lost.iter().map(|path| Misfit::new(problem).under(path)).collect())
     }
 }

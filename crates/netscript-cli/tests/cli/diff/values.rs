@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use uuid::Uuid;
+
 use super::*;
 
 types! {
@@ -150,4 +152,58 @@ fn a_patch_is_optional_and_nullable() {
     types! { struct Change { name: String, #[serde(default)] age: Patch<u8> } }
     assert_eq!(input::<MaybeAge, Change>(), NOTHING);
     assert_eq!(input::<Change, WithAge>().len(), 2);
+}
+
+#[test]
+fn a_default_of_an_input_stays() {
+    macro_rules! defaults {
+        ($($name:ident: $type:ty = $value:expr;)*) => {$(
+            types! { #[serde(default)] struct $name { field: $type } }
+            impl Default for $name {
+                fn default() -> Self {
+                    Self { field: $value }
+                }
+            }
+        )*};
+    }
+    defaults! {
+        Off: bool = false;
+        On: bool = true;
+        Whole: u8 = 1;
+        Real: f64 = 1.0;
+        Named: Name = Name { name: "a".into() };
+        Aged: MaybeAge = MaybeAge { name: "a".into(), age: Some(1) };
+        Renamed: Name = Name { name: "b".into() };
+        Earlier: Date = Date::from_millis(0).unwrap();
+        Now: Date = Date::now();
+    }
+    let expected = ["input.field had the default false, and now has true"];
+    assert_eq!(input::<Off, On>(), expected);
+    assert_eq!(breaks(taking::<Off>().get("/a"), taking::<On>().get("/a")), expected);
+    assert_eq!(input::<Named, Renamed>().len(), 1);
+    assert_eq!(breaks(taking::<Named>().get("/a"), taking::<Renamed>().get("/a")).len(), 1);
+
+    assert_eq!(output::<Off, On>(), NOTHING);
+    assert_eq!(input::<Whole, Real>(), NOTHING);
+    assert_eq!(input::<Named, Aged>(), NOTHING);
+    assert_eq!(input::<Earlier, Now>(), NOTHING);
+}
+
+#[test]
+fn the_type_of_keys_counts() {
+    types! { struct By<K: Ord> { map: BTreeMap<K, bool> } }
+    assert_eq!(input::<By<String>, By<Uuid>>(), ["input.map (a key) now has the format \"uuid\""]);
+    assert_eq!(input::<By<Uuid>, By<String>>(), NOTHING);
+    assert_eq!(
+        output::<By<Uuid>, By<String>>(),
+        ["output.map (a key) no longer has the format \"uuid\""]
+    );
+
+    // The first release wrote the same for both.
+    let mut released = document(&Contract::new().procedure(taking::<By<String>>()));
+    released.as_object_mut().unwrap().remove("x-netscript-revision");
+    assert_eq!(
+        findings(&released, &document(&Contract::new().procedure(taking::<By<Uuid>>()))),
+        NOTHING
+    );
 }

@@ -19,6 +19,7 @@ macro_rules! with_both_derives {
 mod attributes;
 mod calls;
 mod constraints;
+mod documents;
 mod inputs;
 mod mistakes;
 mod outputs;

@@ -4,8 +4,10 @@
 //! comparison serves both directions, with the schemas swapped.
 
 mod containers;
+mod defaults;
 mod form;
 mod limits;
+mod order;
 mod unions;
 
 use std::collections::HashMap;
@@ -32,11 +34,25 @@ pub(super) struct Misfit {
     /// Such as `.lines[].sku`.
     path: String,
     problem: String,
+    effect: Effect,
+}
+
+/// What a misfit does to the values that are sent.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    /// They are accepted without a field.
+    Drops,
+    RefusesSome,
+    RefusesAll,
 }
 
 impl Misfit {
     fn new(problem: impl Into<String>) -> Self {
-        Self { path: String::new(), problem: problem.into() }
+        Self { path: String::new(), problem: problem.into(), effect: Effect::RefusesSome }
+    }
+
+    fn with(self, effect: Effect) -> Self {
+        Self { effect, ..self }
     }
 
     fn under(mut self, step: &str) -> Self {
@@ -53,22 +69,22 @@ impl Misfit {
     }
 }
 
+/// What the schemas of the two sides belong to.
+#[derive(Clone, Copy)]
+pub(super) struct Documents<'a> {
+    pub(super) old: &'a Model<'a>,
+    pub(super) new: &'a Model<'a>,
+    /// Whether both state what the type of a map's keys requires.
+    pub(super) have_key_rules: bool,
+}
+
 pub(super) fn compare(
     direction: Direction,
-    (old_model, new_model): (&Model<'_>, &Model<'_>),
+    documents: Documents<'_>,
     (old, new): (&Schema<'_>, &Schema<'_>),
 ) -> Result<Vec<Misfit>> {
-    let (sender, receiver) = direction.pick((old_model, new_model), (new_model, old_model));
     let (sent, accepted) = direction.pick((old, new), (new, old));
-    let mut comparison = Comparison {
-        direction,
-        sender,
-        receiver,
-        assumed: Vec::new(),
-        failed: HashMap::new(),
-        depth: 0,
-    };
-    comparison.schemas(&[sent], &[accepted])
+    Comparison::new(direction, documents).schemas(&[sent], &[accepted])
 }
 
 impl Direction {
@@ -88,9 +104,26 @@ struct Comparison<'a> {
     assumed: Vec<Pair<'a>>,
     failed: HashMap<Pair<'a>, Vec<Misfit>>,
     depth: usize,
+    /// Whether it matters which of several variants is the first to fit.
+    minds_order: bool,
+    minds_keys: bool,
 }
 
 impl<'a> Comparison<'a> {
+    fn new(direction: Direction, Documents { old, new, have_key_rules }: Documents<'a>) -> Self {
+        let (sender, receiver) = direction.pick((old, new), (new, old));
+        Self {
+            direction,
+            sender,
+            receiver,
+            assumed: Vec::new(),
+            failed: HashMap::new(),
+            depth: 0,
+            minds_keys: have_key_rules,
+            minds_order: direction == Direction::Input,
+        }
+    }
+
     /// Each side is a list of schemas that all apply. An empty one allows anything.
     fn schemas(
         &mut self,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use heck::{ToKebabCase, ToSnakeCase, ToUpperCamelCase};
+use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use serde::Deserialize;
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else \
@@ -13,7 +13,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 
 /// The crates that a service depends on, and what Cargo and oRPC's clients keep for themselves.
 const TAKEN: &str = "alloc bind build contracts core deps examples incremental mimalloc proc-macro \
-    schemars serde std test tokio";
+    schemars serde std test to-j-s-o-n to-string tokio value-of";
 
 /// The types that a service has in scope, which the trait of its contract must not hide.
 const TYPES: &str = "Access Arc AuthPolicy BigInt BoxError Clone ConfigError Context Contract \
@@ -34,6 +34,11 @@ impl ServiceName {
 
     pub(crate) fn module(&self) -> String {
         self.0.to_snake_case()
+    }
+
+    /// As NetScript's generator names a router, and so as its SDK calls it.
+    pub(crate) fn router(&self) -> String {
+        self.0.to_lower_camel_case()
     }
 
     pub(crate) fn contract_trait(&self) -> String {

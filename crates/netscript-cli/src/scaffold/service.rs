@@ -35,6 +35,7 @@ pub(super) fn generate(plan: &mut Plan, config: &Config, name: &ServiceName) -> 
     let values = [
         ("name", name.as_str()),
         ("module", &module),
+        ("router", &name.router()),
         ("trait", &name.contract_trait()),
         ("port", &port),
         ("reason", super::opt_out::REASON),

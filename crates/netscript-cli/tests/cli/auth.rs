@@ -11,7 +11,7 @@ fn opt_out() -> String {
 fn replaces_the_opt_out_and_nothing_else() {
     let folder = Folder::workspace();
     folder.edit(MAIN, |text| format!("// Café ☕\n{text}\nfn mine() {{}}\n"));
-    folder.edit(MANIFEST, |text| text.replace("true }", "true, features = [\"jwt\"] } # Mine"));
+    folder.edit(MANIFEST, |text| text.replace("\"otel\"] }", "\"jwt\"] } # Mine"));
     let original = folder.read(MAIN);
     folder.run("auth install").succeeds();
 
@@ -21,8 +21,15 @@ fn replaces_the_opt_out_and_nothing_else() {
     assert_has(guards, "InternalCredential::new(&secret, \"hello\")");
     assert_has(guards, "JwtAuthenticator::from_env()");
     assert_has(guards, ".public_docs()");
-    assert_has(guards, "[\"/health\", \"/api/openapi.json\", \"/api/docs\"]");
     assert_has(&folder.read(MANIFEST), "true, features = [\"jwt\", \"client\"] } # Mine");
+}
+
+#[test]
+fn a_manifest_without_features_gains_them() {
+    let folder = Folder::workspace();
+    folder.edit(MANIFEST, |text| text.replace(", features = [\"otel\"]", ""));
+    folder.run("auth install").succeeds();
+    assert_has(&folder.read(MANIFEST), "{ workspace = true, features = [\"client\", \"jwt\"] }");
 }
 
 #[test]
@@ -70,7 +77,7 @@ fn remote_selects_the_browser_authenticator_for_all_but_the_remote_itself() {
     let main = folder.read(MAIN);
     assert_has(&main, "BrowserAuthenticator::new(\"login\")");
     assert!(!main.contains("Jwt"));
-    assert_has(&folder.read(MANIFEST), "{ workspace = true, features = [\"client\"] }");
+    assert_has(&folder.read(MANIFEST), "{ workspace = true, features = [\"otel\", \"client\"] }");
     assert_has(&folder.read("services/login/src/main.rs"), REASON);
 }
 

@@ -4,6 +4,8 @@ mod auth;
 #[cfg(unix)]
 mod dev;
 mod diff;
+#[cfg(unix)]
+mod dockerfile;
 mod new;
 mod secret;
 mod service;

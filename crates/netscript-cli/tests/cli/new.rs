@@ -88,3 +88,13 @@ fn the_default_source_is_what_cargo_installed_from() {
         new("none", unusable).fails_with("pass --git URL or --path DIR");
     }
 }
+
+#[test]
+fn cargo_runs_it_as_a_subcommand() {
+    let folder = Folder::empty();
+    let programs = std::path::Path::new(env!("CARGO_BIN_EXE_cargo-netscript")).parent().unwrap();
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["netscript", "new", ".", "--git", "https://git.example/framework"]);
+    crate::support::Run::of(cargo.env("PATH", programs).current_dir(folder.path(""))).succeeds();
+    assert_eq!(folder.files(), Folder::workspace().files());
+}

@@ -9,7 +9,7 @@ fn adds_a_versioned_contract_and_an_entry_point_with_the_opt_out() {
         .succeeds();
 
     let contract = folder.read("contracts/src/v1/price_lists.rs");
-    assert_has(&contract, "path = \"v1.price-lists\"");
+    assert_has(&contract, "path = \"v1.priceLists\"");
     assert_has(&contract, "pub trait PriceLists {");
     let main = folder.read("services/price-lists/src/main.rs");
     for part in [REASON, "port_from_env(3001)", "with_body_limit(1 << 20)", "MiMalloc"] {

@@ -1,4 +1,4 @@
-//! The `netscript` command.
+//! The `netscript` command, which also answers as `cargo netscript`.
 
 mod dev;
 mod diff;
@@ -8,6 +8,7 @@ mod secret;
 mod text;
 mod workspace;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -107,8 +108,9 @@ enum SecretCommand {
     },
 }
 
-fn main() -> ExitCode {
-    let command = Command::parse();
+/// Runs a command line, whose first word is the name to show in help.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let command = Command::parse_from(arguments);
     let failure = if matches!(command, Command::Diff { .. }) { 2 } else { 1 };
     run(command).unwrap_or_else(|error| {
         warn(format_args!("error: {error:#}"));

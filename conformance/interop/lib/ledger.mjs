@@ -176,7 +176,7 @@ async function setUp(t, store, env) {
     const counts = await (await servers.at(-1)).settled();
     assert.deepEqual(counts, { receipts: rows, audit: rows, outbox: rows, pending: 0, terminal });
   }
-  return { t, store, app: await launch(), hook, account: unique(), launch, committed, signal: ended.signal };
+  return { t, store, databaseUrl: url, app: await launch(), hook, account: unique(), launch, committed, signal: ended.signal };
 }
 
 /** `applied`, `replayed`, or the error's code. */

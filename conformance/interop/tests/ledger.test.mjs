@@ -209,7 +209,7 @@ scenario('jcs-v1 sorts, shortens and escapes, and refuses what it cannot keep', 
 scenario('OpenAPI shows the key and the command errors on commands only', async ({ app }) => {
   const { operation, jsonSchema, accepts } = await openDocument((method, path) => app.send(method, `/api${path}`));
   const keyOf = (id) => operation(id).parameters.find(({ name }) => name.toLowerCase() === 'idempotency-key');
-  assert.deepEqual([keyOf('credit')?.in, keyOf('credit')?.required, keyOf('redrive')], ['header', true, undefined]);
+  assert.deepEqual([keyOf('credit')?.in, keyOf('credit')?.required, keyOf('redrive')], ['header', false, undefined]);
   const documented = (code, data) => accepts(jsonSchema(operation('credit').responses[409]), { defined: true, code, status: 409, message: '', data });
   assert.ok(documented('COMMAND_CONFLICT', { kind: 'optimistic_conflict', retryable: false }));
   assert.ok(documented('IDEMPOTENCY_KEY_REUSE', { kind: 'idempotency_key_reuse', retryable: false }));

@@ -305,3 +305,8 @@ it('a batch item cannot replace a header of the real request', async () => {
 it('an empty batch is a 400', async () => {
   assert.equal((await postBatch([])).status, 400);
 });
+
+it('a large double in untyped JSON stays a number', async () => {
+  const doubles = [1e18, -1e18, 2 ** 53, 2 ** 60, 2 ** 64, 1e21];
+  assert.deepEqual(await rpc.echo.body({ doubles, big: 10n ** 18n }), { doubles, big: 10n ** 18n });
+});

@@ -20,6 +20,8 @@ pub(super) struct Change {
     #[schemars(range(max = 60_000))]
     pub(super) sleep_ms: u32,
     pub(super) fail: Option<Fault>,
+    /// The key, unless it is in the `Idempotency-Key` header.
+    pub(super) idempotency_key: Option<String>,
 }
 
 /// How the handler fails, after it has written.
@@ -79,11 +81,11 @@ pub(super) enum ChangeError {
 #[contract]
 pub(super) trait Ledger {
     /// Add to an account.
-    #[procedure(post = "/credit", auth = required, idempotent)]
+    #[procedure(post = "/credit", auth = required, idempotent = "idempotencyKey")]
     async fn credit(&self, cx: Context, change: Change) -> Result<Entry, Error<ChangeError>>;
 
     /// Take from an account, which may leave it negative.
-    #[procedure(post = "/debit", auth = required, idempotent)]
+    #[procedure(post = "/debit", auth = required, idempotent = "idempotencyKey")]
     async fn debit(&self, cx: Context, change: Change) -> Result<Entry, Error<ChangeError>>;
 
     /// Read an account as committed.

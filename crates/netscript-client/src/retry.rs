@@ -16,6 +16,8 @@ const MAX_BACKOFF: Duration = Duration::from_secs(5);
 pub(crate) fn is_safe(procedure: &ProcedureInfo, headers: &HeaderMap) -> bool {
     procedure.method() == Method::GET
         || (procedure.is_idempotent() && headers.contains_key(IDEMPOTENCY_KEY))
+        // The client leaves the header out only if this field has the key.
+        || procedure.key_field().is_some()
 }
 
 /// The least wait before an attempt that could go better, or `None` if none could.

@@ -1,4 +1,7 @@
 use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::{Definition, TraceContext};
 use crate::text::{is_bounded, is_storable};
@@ -55,6 +58,8 @@ pub struct Envelope {
     pub(super) key: Option<String>,
     expected_version: Option<String>,
     trace: Option<TraceContext>,
+    pub(super) key_field: Option<&'static str>,
+    pub(super) sent_input: Option<Arc<dyn Fn() -> Option<Value> + Send + Sync>>,
 }
 
 impl Envelope {
@@ -66,6 +71,8 @@ impl Envelope {
             key: None,
             expected_version: None,
             trace: None,
+            key_field: None,
+            sent_input: None,
         }
     }
 
@@ -73,6 +80,26 @@ impl Envelope {
     #[must_use]
     pub fn with_key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
+        self
+    }
+
+    /// Names the field of the input that carries the key. It is left out of the fingerprint.
+    #[must_use]
+    pub fn with_key_field(mut self, name: &'static str) -> Self {
+        self.key_field = Some(name);
+        self
+    }
+
+    /// Gives the input as its caller wrote it, where an absent field and a `null` still differ.
+    ///
+    /// It is asked for only when the key's receipt has another hash. A TypeScript service hashes
+    /// just the fields that were sent, and this tells which they were.
+    #[must_use]
+    pub fn with_sent_input(
+        mut self,
+        input: impl Fn() -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
+        self.sent_input = Some(Arc::new(input));
         self
     }
 

@@ -5,6 +5,7 @@ mod envelope;
 mod execution;
 mod identity;
 mod records;
+mod spelling;
 mod trace;
 
 use serde::Serialize;
@@ -15,6 +16,7 @@ pub use self::envelope::{Actor, Envelope};
 pub use self::execution::Execution;
 pub(crate) use self::identity::Identity;
 pub use self::records::{AuditRecord, Message, RecordLimits};
+pub(crate) use self::spelling::is_same_request;
 pub use self::trace::TraceContext;
 use crate::CommandError;
 use crate::store::Store;

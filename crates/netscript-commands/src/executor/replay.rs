@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use super::{Executed, Idempotency};
 use crate::store::{ReceiptClaim, StoredReceipt};
 use crate::text::{is_bounded, is_lower_hex};
-use crate::{CanonicalJson, CodecPhase, Failure, FailureKind};
+use crate::{CanonicalJson, CodecError, CodecPhase, Failure, FailureKind};
 
 /// The first answer, from a receipt that is trusted no further than it can be checked.
 pub(super) fn replay<T: Serialize + DeserializeOwned>(
@@ -23,15 +23,13 @@ pub(super) fn replay<T: Serialize + DeserializeOwned>(
     }
     let response = CanonicalJson::parse(response).map_err(|error| corrupt().caused_by(error))?;
     Ok(Executed {
-        value: decode_response(&response)?,
+        value: response.decode_stored().map_err(undecodable)?,
         idempotency: Idempotency::Replayed,
         correlation_id: receipt.correlation_id,
         records: (0, 0),
     })
 }
 
-pub(super) fn decode_response<T: Serialize + DeserializeOwned>(
-    response: &CanonicalJson,
-) -> Result<T, Failure> {
-    response.decode().map_err(|error| Failure::codec(CodecPhase::ResponseDecode, error))
+pub(super) fn undecodable(error: CodecError) -> Failure {
+    Failure::codec(CodecPhase::ResponseDecode, error)
 }

@@ -5,11 +5,13 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use futures_util::FutureExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::replay::{decode_response, replay};
+use super::replay::{replay, undecodable};
 use super::{Executed, Executor, Idempotency, check_signal};
-use crate::command::Identity;
+use crate::command::{Identity, is_same_request};
 use crate::limit::unencodable;
-use crate::store::{Claim, Completion, ReceiptClaim, Store, Transaction, TransactionOptions};
+use crate::store::{
+    Claim, Completion, ReceiptClaim, Store, StoredReceipt, Transaction, TransactionOptions,
+};
 use crate::{
     CanonicalJson, CodecPhase, Command, CommandError, Execution, Failure, FailureKind, Handle,
     StorePhase,
@@ -105,7 +107,21 @@ impl<'a, S: Store> Run<'a, S> {
                 self.apply(receipt_id, Idempotency::Claimed, command, input).await
             }
             Claim::Replay(receipt) => Ok(replay(receipt, claim)?),
-            Claim::Mismatch => Err(FailureKind::IdempotencyKeyReuse.into()),
+            Claim::Differs(receipt)
+                if receipt.command_version == claim.command_version
+                    && is_same_request(
+                        command,
+                        self.execution.envelope(),
+                        &input,
+                        &claim.scope,
+                        &receipt.request_hash,
+                    )
+                    .unwrap_or(false) =>
+            {
+                let request_hash = claim.request_hash.clone();
+                Ok(replay(StoredReceipt { request_hash, ..receipt }, claim)?)
+            }
+            Claim::Differs(_) | Claim::Mismatch => Err(FailureKind::IdempotencyKeyReuse.into()),
             Claim::Busy { retry_after_ms } => {
                 Err(FailureKind::InProgress { retry_after_ms }.into())
             }
@@ -128,7 +144,7 @@ impl<'a, S: Store> Run<'a, S> {
         let records = (audit.len(), outbox.len());
         let response = CanonicalJson::encode(&output)
             .map_err(|error| unencodable(CodecPhase::ResponseEncode, error))?;
-        let value = decode_response(&response)?;
+        let value = response.decode().map_err(undecodable)?;
         let completed_at = self.execution.now()?;
 
         self.enter(StorePhase::Flush)?;

@@ -1,6 +1,9 @@
 //! jcs-v1: RFC 8785 canonical JSON within bounds.
 
+mod containers;
 mod limits;
+mod members;
+mod stored;
 mod text;
 mod tree;
 
@@ -12,6 +15,8 @@ use serde_json::Value;
 
 pub(crate) use self::limits::Bound;
 pub use self::limits::JsonLimits;
+pub(crate) use self::members::{Member, Step, locate, members};
+pub(crate) use self::tree::without_unset;
 
 /// JSON text in its one canonical spelling (RFC 8785), within [`JsonLimits`].
 ///
@@ -43,7 +48,20 @@ impl CanonicalJson {
         value: &T,
         limits: JsonLimits,
     ) -> Result<Self, CodecError> {
-        let value = tree::build(value, limits)?;
+        Self::of_tree(tree::build(value, limits)?, limits)
+    }
+
+    /// Encodes `value` once `edit` has changed its tree.
+    pub(crate) fn encode_edited<T: Serialize>(
+        value: &T,
+        edit: impl FnOnce(&mut Value),
+    ) -> Result<Self, CodecError> {
+        let mut value = tree::build(value, JsonLimits::default())?;
+        edit(&mut value);
+        Self::of_tree(value, JsonLimits::default())
+    }
+
+    fn of_tree(value: Value, limits: JsonLimits) -> Result<Self, CodecError> {
         let text = text::write(&value)?;
         if text.len() > limits.bytes {
             return Err(CodecError::invalid(Bound::Bytes));
@@ -71,13 +89,9 @@ impl CanonicalJson {
     /// A type that fills in a default, drops a field or coerces a value is refused, since it
     /// would replay another answer than the one that was stored.
     pub fn decode<T: Serialize + DeserializeOwned>(&self) -> Result<T, CodecError> {
-        let decoded = T::deserialize(&self.value)
-            .map_err(|error| CodecError::new("schema validation failed", error))?;
+        let decoded = T::deserialize(&self.value).map_err(CodecError::misfit)?;
         if Self::encode(&decoded)?.text != self.text {
-            return Err(CodecError::new(
-                "schema must preserve canonical JSON identity",
-                "the value encodes to other text",
-            ));
+            return Err(CodecError::changed());
         }
         Ok(decoded)
     }
@@ -102,6 +116,18 @@ impl CanonicalJson {
         /// A slot in an array or a map, with the spare ones beside it.
         const ITEM_BYTES: usize = 192;
         self.text.len() + ITEM_BYTES * count_items(&self.value)
+    }
+}
+
+/// Whether this is what `#[serde(default)]` fills in, and `skip_serializing_if` leaves out.
+pub(crate) fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(is_true) => !is_true,
+        Value::Number(number) => number.as_i64() == Some(0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
     }
 }
 
@@ -133,6 +159,14 @@ impl CodecError {
 
     fn invalid(cause: impl Into<crate::BoxError>) -> Self {
         Self::new("invalid or oversized jcs-v1 data", cause)
+    }
+
+    fn misfit(cause: impl Into<crate::BoxError>) -> Self {
+        Self::new("schema validation failed", cause)
+    }
+
+    fn changed() -> Self {
+        Self::new("schema must preserve canonical JSON identity", "the value encodes to other text")
     }
 
     pub(crate) fn bound(&self) -> Option<Bound> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::limits::{Bound, Budget};
 use super::{CodecError, JsonLimits, tree};
@@ -10,6 +10,12 @@ use super::{CodecError, JsonLimits, tree};
 /// RFC 8785 sorts by UTF-16 code unit, which is not the order of `str`.
 pub(super) fn key_order(a: &str, b: &str) -> Ordering {
     a.encode_utf16().cmp(b.encode_utf16())
+}
+
+pub(super) fn sorted(members: &Map<String, Value>) -> Vec<(&String, &Value)> {
+    let mut members: Vec<_> = members.iter().collect();
+    members.sort_by(|(a, _), (b, _)| key_order(a, b));
+    members
 }
 
 pub(super) fn write(value: &Value) -> Result<String, CodecError> {
@@ -34,10 +40,8 @@ fn write_into(text: &mut Vec<u8>, value: &Value) -> serde_json::Result<()> {
             text.push(b']');
         }
         Value::Object(members) => {
-            let mut members: Vec<_> = members.iter().collect();
-            members.sort_by(|(a, _), (b, _)| key_order(a, b));
             text.push(b'{');
-            for (index, (key, member)) in members.into_iter().enumerate() {
+            for (index, (key, member)) in sorted(members).into_iter().enumerate() {
                 text.extend((index > 0).then_some(b','));
                 serde_json::to_writer(&mut *text, key)?;
                 text.push(b':');

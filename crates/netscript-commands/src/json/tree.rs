@@ -1,22 +1,35 @@
 //! From any `Serialize` to a JSON tree, refusing what `serde_json::to_value` would silently change.
 
 use serde::ser::{self, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::containers::Container;
 use super::limits::Budget;
-use super::text::key_order;
 use super::{CodecError, JsonLimits};
 
 const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 
 // `RawValue`, and `Number` under `arbitrary_precision`, serialise as a struct with one such field.
-const RAW_TEXT: &str = "$serde_json::private::RawValue";
-const NUMBER_TEXT: &str = "$serde_json::private::Number";
+pub(super) const RAW_TEXT: &str = "$serde_json::private::RawValue";
+pub(super) const NUMBER_TEXT: &str = "$serde_json::private::Number";
 
-type Built<T = Value> = Result<T, CodecError>;
+pub(super) type Built<T = Value> = Result<T, CodecError>;
 
 pub(super) fn build<T: Serialize + ?Sized>(value: &T, limits: JsonLimits) -> Built {
-    value.serialize(&mut Budget(limits))
+    value.serialize(&mut Builder { budget: Budget(limits), keeps_unset: true, wrote_some: false })
+}
+
+/// The tree of `value` without the members whose `null` only says that a field is not set.
+pub(crate) fn without_unset<T: Serialize + ?Sized>(value: &T) -> Built {
+    let budget = Budget(JsonLimits::default());
+    value.serialize(&mut Builder { budget, keeps_unset: false, wrote_some: false })
+}
+
+pub(super) struct Builder {
+    pub(super) budget: Budget,
+    pub(super) keeps_unset: bool,
+    /// Whether a `Some` has been written since this was last cleared.
+    pub(super) wrote_some: bool,
 }
 
 /// A whole double becomes an integer, so that it decodes into integer and float types alike.
@@ -30,9 +43,9 @@ pub(super) fn double(number: f64) -> Built {
     }
 }
 
-impl Budget {
+impl Builder {
     fn scalar(&mut self, value: Value) -> Built {
-        self.item(1).map(|()| value)
+        self.budget.item(1).map(|()| value)
     }
 
     fn integer(&mut self, integer: impl TryInto<i64>) -> Built {
@@ -47,14 +60,14 @@ impl Budget {
     /// Opens a container, inside `{ variant: … }` if it is the content of an enum variant.
     fn container(&mut self, variant: Option<&'static str>) -> Built<Container<'_>> {
         if let Some(variant) = variant {
-            self.open()?;
-            self.item(variant.len())?;
+            self.budget.open()?;
+            self.budget.item(variant.len())?;
         }
-        self.open()?;
-        Ok(Container { variant, ..Container::new(self) })
+        self.budget.open()?;
+        Ok(Container::new(self, variant))
     }
 
-    fn embedded(&mut self, marker: &str, text: &str) -> Built {
+    pub(super) fn embedded(&mut self, marker: &str, text: &str) -> Built {
         if marker == RAW_TEXT {
             serde_json::from_str::<Value>(text).map_err(CodecError::invalid)?.serialize(self)
         } else if text.contains(['.', 'e', 'E']) {
@@ -73,7 +86,7 @@ macro_rules! integers {
     };
 }
 
-impl<'a> ser::Serializer for &'a mut Budget {
+impl<'a> ser::Serializer for &'a mut Builder {
     type Ok = Value;
     type Error = CodecError;
     type SerializeSeq = Container<'a>;
@@ -106,7 +119,7 @@ impl<'a> ser::Serializer for &'a mut Budget {
     }
 
     fn serialize_str(self, text: &str) -> Built {
-        self.item(text.len()).map(|()| text.into())
+        self.budget.item(text.len()).map(|()| text.into())
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Built {
@@ -118,6 +131,7 @@ impl<'a> ser::Serializer for &'a mut Budget {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Built {
+        self.wrote_some = true;
         value.serialize(self)
     }
 
@@ -175,7 +189,7 @@ impl<'a> ser::Serializer for &'a mut Budget {
 
     fn serialize_struct(self, name: &str, _: usize) -> Built<Container<'a>> {
         match name {
-            RAW_TEXT | NUMBER_TEXT => Ok(Container::new(self)),
+            RAW_TEXT | NUMBER_TEXT => Ok(Container::new(self, None)),
             _ => self.container(None),
         }
     }
@@ -188,128 +202,5 @@ impl<'a> ser::Serializer for &'a mut Budget {
         _: usize,
     ) -> Built<Container<'a>> {
         self.container(Some(variant))
-    }
-}
-
-/// An array or object under construction.
-pub(super) struct Container<'a> {
-    budget: &'a mut Budget,
-    variant: Option<&'static str>,
-    items: Vec<Value>,
-    members: Map<String, Value>,
-    next_key: String,
-    /// The value of embedded JSON text, which stands in place of the container.
-    embedded: Option<Value>,
-}
-
-impl<'a> Container<'a> {
-    fn new(budget: &'a mut Budget) -> Self {
-        Self {
-            budget,
-            variant: None,
-            items: Vec::new(),
-            members: Map::new(),
-            next_key: String::new(),
-            embedded: None,
-        }
-    }
-
-    fn push<T: Serialize + ?Sized>(&mut self, item: &T) -> Built<()> {
-        self.items.push(item.serialize(&mut *self.budget)?);
-        Ok(())
-    }
-
-    fn insert<T: Serialize + ?Sized>(&mut self, key: String, member: &T) -> Built<()> {
-        // `serde_json` would read such an object back as something else.
-        if key == RAW_TEXT || key == NUMBER_TEXT {
-            return Err(CodecError::invalid("a key is reserved by serde_json"));
-        }
-        self.budget.item(key.len())?;
-        match self.members.insert(key, member.serialize(&mut *self.budget)?) {
-            Some(_) => Err(CodecError::invalid("an object has a key twice")),
-            None => Ok(()),
-        }
-    }
-
-    fn field<T: Serialize + ?Sized>(&mut self, name: &str, field: &T) -> Built<()> {
-        match name {
-            RAW_TEXT | NUMBER_TEXT => {
-                self.embedded = Some(self.budget.embedded(name, &text_of(field)?)?);
-                Ok(())
-            }
-            _ => self.insert(name.to_owned(), field),
-        }
-    }
-
-    fn finish(self, as_array: bool) -> Built {
-        if let Some(value) = self.embedded {
-            return Ok(value);
-        }
-        let content = if as_array { self.items.into() } else { in_key_order(self.members) };
-        self.budget.close();
-        let Some(variant) = self.variant else { return Ok(content) };
-        self.budget.close();
-        Ok(Value::from_iter([(variant, content)]))
-    }
-}
-
-/// With `preserve_order`, a value must list its keys as its stored text will when that is parsed.
-fn in_key_order(members: Map<String, Value>) -> Value {
-    let mut members: Vec<_> = members.into_iter().collect();
-    members.sort_by(|(a, _), (b, _)| key_order(a, b));
-    members.into_iter().collect()
-}
-
-/// The text of a map key, which `serde_json` also lets be a number or a boolean.
-fn text_of<T: Serialize + ?Sized>(key: &T) -> Built<String> {
-    match serde_json::to_value(key).map_err(CodecError::invalid)? {
-        Value::String(text) => Ok(text),
-        key @ (Value::Number(_) | Value::Bool(_)) => Ok(key.to_string()),
-        _ => Err(CodecError::invalid("a key is not a string")),
-    }
-}
-
-macro_rules! containers {
-    ($($trait:ident::$method:ident($($name:ident)?) => $add:ident, as_array: $as_array:literal;)*) => {
-        $(impl ser::$trait for Container<'_> {
-            type Ok = Value;
-            type Error = CodecError;
-
-            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &str,)? value: &T) -> Built<()> {
-                self.$add($($name,)? value)
-            }
-
-            fn end(self) -> Built {
-                self.finish($as_array)
-            }
-        })*
-    };
-}
-
-containers! {
-    SerializeSeq::serialize_element() => push, as_array: true;
-    SerializeTuple::serialize_element() => push, as_array: true;
-    SerializeTupleStruct::serialize_field() => push, as_array: true;
-    SerializeTupleVariant::serialize_field() => push, as_array: true;
-    SerializeStruct::serialize_field(name) => field, as_array: false;
-    SerializeStructVariant::serialize_field(name) => field, as_array: false;
-}
-
-impl ser::SerializeMap for Container<'_> {
-    type Ok = Value;
-    type Error = CodecError;
-
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Built<()> {
-        self.next_key = text_of(key)?;
-        Ok(())
-    }
-
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, member: &T) -> Built<()> {
-        let key = std::mem::take(&mut self.next_key);
-        self.insert(key, member)
-    }
-
-    fn end(self) -> Built {
-        self.finish(false)
     }
 }

@@ -89,7 +89,7 @@ impl<DB: Dialect> SqlTransaction<DB> {
             return Err(FailureKind::ReceiptCorrupt.into());
         }
         self.key = Key::Answered;
-        Ok(if receipt.answers(claim) { Claim::Replay(receipt) } else { Claim::Mismatch })
+        Ok(if receipt.answers(claim) { Claim::Replay(receipt) } else { Claim::Differs(receipt) })
     }
 
     /// Runs even with nothing to write: it is what finds an aborted transaction, whose `COMMIT`

@@ -110,6 +110,9 @@ pub enum Claim {
     },
     /// The same request has committed before.
     Replay(StoredReceipt),
+    /// The key's receipt does not [answer](StoredReceipt::answers) the claim. The executor looks
+    /// whether it is for the same request as TypeScript spells it.
+    Differs(StoredReceipt),
     /// Another request has committed under this key.
     Mismatch,
     /// Another transaction holds the key.

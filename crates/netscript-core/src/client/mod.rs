@@ -26,8 +26,10 @@ pub use output::ClientOutput;
 pub use remote::RemoteError;
 pub use transport::{Body, DEFAULT_MAX_RESPONSE_BYTES, Transport};
 
-use crate::json::encode::Encode;
+use crate::json::Node;
+use crate::json::encode::{Encode, encode};
 use crate::wire::rpc;
+use crate::wire::sent::key_in;
 use crate::{Procedure, ProcedureInfo};
 
 /// The header under which a repeated call has no second effect.
@@ -96,6 +98,7 @@ impl<T: Transport> Client<T> {
         headers.extend(of_body);
         if procedure.is_idempotent()
             && !headers.contains_key(IDEMPOTENCY_KEY)
+            && !has_key_field(procedure, input)
             && let Ok(key) = uuid::Uuid::now_v7().to_string().parse()
         {
             headers.insert(IDEMPOTENCY_KEY, key);
@@ -105,6 +108,14 @@ impl<T: Transport> Client<T> {
         }
         Ok(request)
     }
+}
+
+fn has_key_field(procedure: &ProcedureInfo, input: &dyn Encode) -> bool {
+    let key = || {
+        let json = encode(0, |encoder| input.encode(encoder)).ok()?.json;
+        key_in(&Node::parse(str::from_utf8(&json).ok()?).ok()?, procedure)
+    };
+    procedure.key_field.is_some() && key().is_some()
 }
 
 impl<T: Transport> ClientOptions for Client<T> {

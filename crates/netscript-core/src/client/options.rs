@@ -59,7 +59,8 @@ pub trait ClientOptions: Clone {
         changed(self, |settings| settings.bearer = Some(Bearer::new(token.as_ref())))
     }
 
-    /// Sends this `Idempotency-Key`. Without one, each call of an idempotent procedure gets a new key.
+    /// Sends this `Idempotency-Key`. Without one, each call of an idempotent procedure gets a new key,
+    /// unless its input has one in the [key field](crate::ProcedureInfo::key_field).
     #[must_use]
     fn with_idempotency_key(&self, key: impl AsRef<str>) -> Self {
         self.with_header(IDEMPOTENCY_KEY, key)

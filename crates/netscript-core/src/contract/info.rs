@@ -26,6 +26,7 @@ pub struct ProcedureInfo {
     pub(crate) tags: Vec<String>,
     pub(crate) deprecated: bool,
     pub(crate) idempotent: bool,
+    pub(crate) key_field: Option<&'static str>,
     pub(crate) access: Option<Access>,
     pub(crate) body_limit: Option<usize>,
     pub(crate) input: Option<SchemaSource>,
@@ -59,6 +60,7 @@ impl ProcedureInfo {
             tags: Vec::new(),
             deprecated: false,
             idempotent: false,
+            key_field: None,
             access: None,
             body_limit: None,
             input: None,
@@ -108,9 +110,19 @@ impl ProcedureInfo {
         self.idempotent
     }
 
+    /// The field of the input that can carry the idempotency key, by its name on the wire.
+    pub const fn key_field(&self) -> Option<&'static str> {
+        self.key_field
+    }
+
     /// Whether the output is an event stream.
     pub const fn is_stream(&self) -> bool {
         matches!(self.output, OutputTypes::Events { .. })
+    }
+
+    /// The steps from the root of the input to the [key's field](Self::key_field).
+    pub(crate) fn key_path(&self) -> impl Iterator<Item = &'static str> {
+        self.detailed_input.then_some("body").into_iter().chain(self.key_field)
     }
 
     pub(crate) fn operation_id(&self) -> &str {

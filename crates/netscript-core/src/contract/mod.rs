@@ -16,6 +16,7 @@ use std::collections::HashMap;
 pub use access::{Access, Authentication};
 pub use context::{Call, Context, FromCall};
 pub use cookie::{Cookie, SameSite, find_cookie};
+pub(crate) use error::PROTOCOL_UNSUPPORTED;
 pub use error::{
     BoxError, CommandRefusal, ConfigError, Error, ErrorDeclaration, ErrorSet, Issue,
     ProcedureError, Undeclared, panic_cause,

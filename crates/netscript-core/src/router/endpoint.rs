@@ -68,9 +68,13 @@ impl Endpoint {
         extensions: Extensions,
         input: RawInput,
     ) -> impl Future<Output = (Result<Response<Payload>, Error>, Option<HeaderMap>)> {
+        let version = input.check_version(&self.format, &call.headers);
         let cx = Context::new(call, extensions);
         let response_headers = cx.take_response_headers_later();
-        let running = AssertUnwindSafe(self.handler.call(self, cx, input));
+        let running = AssertUnwindSafe(match version {
+            Ok(()) => self.handler.call(self, cx, input),
+            Err(error) => Box::pin(std::future::ready(Err(error))),
+        });
         async move {
             let outcome = match running.catch_unwind().await {
                 Ok(Ok(reply)) => Ok(reply.0),

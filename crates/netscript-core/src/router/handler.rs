@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Response};
 
-use super::{Codec, Endpoint};
+use super::{Codec, Endpoint, SentInput};
 use crate::wire::{Format, Payload, RawInput};
 use crate::{Context, Error, FromCall};
 
@@ -48,10 +48,11 @@ where
     fn call<'a>(
         &'a self,
         endpoint: &'a Arc<Endpoint>,
-        cx: Context,
+        mut cx: Context,
         mut raw: RawInput,
     ) -> Outcome<'a> {
         Box::pin(async move {
+            SentInput::keep(&mut cx, endpoint, &raw);
             let custom = Cx::from_call(&self.state, &cx).await?;
             let (protocol, is_unconfirmed) = (raw.protocol, cx.is_unconfirmed_later());
             let ahead = raw.decoded.take().and_then(|any| any.into_inner().ok()?.downcast().ok());

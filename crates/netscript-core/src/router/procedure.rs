@@ -129,6 +129,13 @@ impl<I, O, E> Procedure<I, O, E> {
         self
     }
 
+    /// Like [`idempotent`](Self::idempotent), but the key may also come in this text field of the
+    /// input, or of a detailed input's `body`. `field` is its name on the wire.
+    pub fn idempotent_by(mut self, field: &'static str) -> Self {
+        self.info.key_field = Some(field);
+        self.idempotent()
+    }
+
     /// Replaces the service's body limit, upwards or downwards.
     pub fn body_limit(mut self, max_bytes: usize) -> Self {
         self.info.body_limit = Some(max_bytes);

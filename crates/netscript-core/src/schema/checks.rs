@@ -11,6 +11,7 @@ const DETAILED_OUTPUT: [&str; 3] = ["status", "headers", "body"];
 impl Schemas<'_> {
     pub(super) fn check(&self, procedure: &Described<'_>) -> Result<(), ConfigError> {
         let problem = self.input_problem(procedure).or_else(|| self.output_problem(procedure));
+        let problem = problem.or_else(|| self.key_problem(procedure));
         problem.map_or(Ok(()), |problem| Err(procedure.info.mistake(problem)))
     }
 
@@ -38,6 +39,16 @@ impl Schemas<'_> {
         Some(format!(
             "the path has `{{{name}}}`, so {holder} must be a struct with a field `{name}`"
         ))
+    }
+
+    fn key_problem(&self, Described { info, input, .. }: &Described<'_>) -> Option<String> {
+        let name = info.key_field?;
+        let key = info
+            .key_path()
+            .try_fold(input.as_ref(), |holder, step| Some(Some(self.field(holder?, step)?.schema)));
+        (!key.flatten().is_some_and(|key| self.may_be(key, &[JsonType::String]))).then(|| {
+            format!("its key is in `{name}`, so the input needs a text field of that name")
+        })
     }
 
     fn output_problem(&self, procedure: &Described<'_>) -> Option<String> {

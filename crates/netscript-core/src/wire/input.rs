@@ -65,7 +65,7 @@ impl RawInput {
     }
 
     /// Offers plain JSON to `direct`, and gives whatever that does not take to `from_tree`.
-    fn read<T>(
+    pub(super) fn read<T>(
         &self,
         format: &Format,
         headers: &HeaderMap,

@@ -12,6 +12,7 @@ mod multipart;
 mod output;
 mod rest;
 pub mod rpc;
+pub(crate) mod sent;
 pub mod url;
 
 pub use format::Format;

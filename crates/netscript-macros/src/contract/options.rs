@@ -70,6 +70,10 @@ impl Options {
                 let value: Expr = meta.value()?.parse()?;
                 quote!(.#option(#value))
             }
+            "idempotent" if meta.input.peek(syn::Token![=]) => {
+                let field: Expr = meta.value()?.parse()?;
+                quote!(.idempotent_by(#field))
+            }
             "idempotent" | "deprecated" | "detailed_input" | "detailed_output" => {
                 quote!(.#option())
             }

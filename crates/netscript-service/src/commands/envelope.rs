@@ -2,6 +2,7 @@
 
 use http::HeaderMap;
 use netscript_core::contract::IDEMPOTENCY_KEY;
+use netscript_core::router::SentInput;
 
 use super::{Actor, Envelope, TraceContext};
 use crate::{Context, Error};
@@ -17,10 +18,22 @@ pub(super) fn actor_of<Cx>(cx: &Context<Cx>) -> Result<Actor, Error> {
 
 pub(super) fn envelope_of<Cx>(cx: &Context<Cx>, actor: Actor) -> Envelope {
     let mut envelope = Envelope::new(actor, cx.request_id());
-    // The contract publishes the header as required, even if the command could do without.
+    let sent = cx.extensions().get::<SentInput>();
+    let in_field = sent.and_then(SentInput::key);
+    let key = match (in_field.as_deref(), key_in(cx.headers())) {
+        (Some(field), Some(header)) if field != header => Some(UNUSABLE_KEY),
+        (field, header) => field.or(header),
+    };
+    // The contract publishes the key as required, even if the command could do without.
     let demanded = cx.procedure().is_idempotent().then_some(UNUSABLE_KEY);
-    if let Some(key) = key_in(cx.headers()).or(demanded) {
+    if let Some(key) = key.or(demanded) {
         envelope = envelope.with_key(key);
+    }
+    if let Some(field) = cx.procedure().key_field() {
+        envelope = envelope.with_key_field(field);
+    }
+    if let Some(sent) = sent.cloned() {
+        envelope = envelope.with_sent_input(move || sent.outline());
     }
     if let Some(trace) = trace_of(cx) {
         envelope = envelope.with_trace(trace);

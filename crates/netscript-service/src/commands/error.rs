@@ -3,9 +3,12 @@
 use std::error::Error as _;
 
 use netscript_core::contract::CommandRefusal;
+use serde_json::json;
 
 use super::{CodecError, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind};
-use crate::Error;
+use crate::{Error, ProcedureInfo};
+
+const RETRY_AFTER_SECONDS: u32 = 1;
 
 /// Why [`cx.execute`](super::ExecuteCommand::execute) gave no output.
 ///
@@ -33,16 +36,17 @@ where
 }
 
 impl<H> ExecuteError<H> {
-    pub(super) fn of(error: CommandError<H>) -> Self {
-        error
-            .into_handler_error()
-            .map_or_else(|failure| Self::Failed(answer(failure)), Self::Handler)
+    pub(super) fn of(error: CommandError<H>, procedure: &ProcedureInfo) -> Self {
+        error.into_handler_error().map_or_else(
+            |failure| Self::Failed(answer(failure, procedure.key_field())),
+            Self::Handler,
+        )
     }
 }
 
-fn answer(failure: Failure) -> Error {
+fn answer(failure: Failure, key_field: Option<&str>) -> Error {
     let refuse = |refusal: CommandRefusal| refusal.error(failure.clone());
-    let invalid = |rule: &str| refuse(CommandRefusal::Invalid).with_message(rule.to_owned());
+    let invalid = |rule: &str| broken_rule(&failure, rule, None);
     if let Some(limit) = failure.exceeded_limit() {
         return invalid(limit).with_cause(failure.clone());
     }
@@ -50,10 +54,19 @@ fn answer(failure: Failure) -> Error {
         FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
         FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
         FailureKind::InProgress { .. } => refuse(CommandRefusal::InProgress),
-        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => invalid(
-            "Send one Idempotency-Key header of 16 to 256 bytes in UTF-8, such as a UUID; \
-                in a batch, one for each call",
-        ),
+        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => match key_field {
+            Some(field) => {
+                let rule = format!(
+                    "Send one key of 16 to 256 bytes, such as a UUID, in `{field}` or in the \
+                     Idempotency-Key header; if in both, the same"
+                );
+                broken_rule(&failure, &rule, key_field)
+            }
+            None => invalid(
+                "Send one Idempotency-Key header of 16 to 256 bytes in UTF-8, such as a UUID; \
+                 in a batch, one for each call",
+            ),
+        },
         // The correlation id is the request id, which is always valid.
         FailureKind::InvalidEnvelope(EnvelopeReason::Correlation) => {
             invalid("The expected version must be 1 to 256 bytes without NUL")
@@ -61,7 +74,7 @@ fn answer(failure: Failure) -> Error {
         FailureKind::InvalidEnvelope(EnvelopeReason::Actor) => {
             invalid("The caller's subject must be 1 to 256 bytes without NUL")
         }
-        FailureKind::InvalidEnvelope(_) => refuse(CommandRefusal::Invalid),
+        FailureKind::InvalidEnvelope(_) => invalid("The trace context is not valid"),
         FailureKind::CodecFailure(CodecPhase::Fingerprint) => {
             invalid(match failure.source().is_some_and(|cause| cause.is::<CodecError>()) {
                 true => "A command's input must have integers within ±(2^53−1)",
@@ -70,8 +83,23 @@ fn answer(failure: Failure) -> Error {
                 }
             })
         }
-        _ if failure.is_retryable() => refuse(CommandRefusal::Unavailable),
+        _ if failure.is_retryable() => {
+            let mut data = json!(failure);
+            data["retryAfter"] = RETRY_AFTER_SECONDS.into();
+            data["reason"] = failure.kind().name().into();
+            CommandRefusal::Unavailable.error(data)
+        }
         _ => return Error::internal(failure),
     };
     if failure.source().is_some() { error.with_cause(failure) } else { error }
+}
+
+/// Beside the failure, the data has what forms read in NetScript's own `VALIDATION_ERROR`.
+fn broken_rule(failure: &Failure, rule: &str, field: Option<&str>) -> Error {
+    let mut data = json!(failure);
+    (data["formErrors"], data["fieldErrors"]) = match field {
+        Some(field) => (json!([]), json!({ field: [rule] })),
+        None => (json!([rule]), json!({})),
+    };
+    CommandRefusal::Invalid.error(data).with_message(rule.to_owned())
 }

@@ -12,8 +12,9 @@ use crate::{Context, Error};
 
 /// Adds [`execute`](Self::execute) to [`Context`].
 pub trait ExecuteCommand: sealed::Sealed {
-    /// Runs `command` once for the request's `Idempotency-Key`, or replays its first answer and
-    /// sets `Idempotent-Replayed: true`.
+    /// Runs `command` once for the request's key, or replays its first answer and sets
+    /// `Idempotent-Replayed: true`. The key is the `Idempotency-Key` header, or the field of the
+    /// input that the procedure names.
     ///
     /// The actor is the principal, so an anonymous call is a 401. The correlation id is the
     /// request id, and valid trace headers go with the command's messages. A request has one key,
@@ -146,7 +147,8 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
             self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
-            let executed = executed.map_err(ExecuteError::of)?;
+            let executed =
+                executed.map_err(|error| ExecuteError::of(error, self.cx.procedure()))?;
             if executed.is_replayed() {
                 self.cx.set_header(IDEMPOTENT_REPLAYED, "true").map_err(ExecuteError::Failed)?;
             }

@@ -5,6 +5,7 @@ mod batch;
 pub(crate) mod http;
 mod memory;
 mod sse;
+mod version;
 
 pub use self::http::{
     BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, Theme,

@@ -92,7 +92,11 @@ impl Transaction for MemoryTransaction {
             state.committed.receipts.iter().find(|receipt| receipt_key(&receipt.claim) == key)
         {
             let winner = StoredReceipt::from(winner.clone());
-            return Ok(if winner.answers(claim) { Claim::Replay(winner) } else { Claim::Mismatch });
+            return Ok(if winner.answers(claim) {
+                Claim::Replay(winner)
+            } else {
+                Claim::Differs(winner)
+            });
         }
         if !state.claimed.insert(key.clone()) {
             return Ok(Claim::Busy { retry_after_ms: Some(0) });

@@ -4,18 +4,27 @@ use serde_json::{Map, Value, json};
 
 use crate::contract::{IDEMPOTENCY_KEY, IDEMPOTENT_REPLAYED};
 
-pub(super) fn document(parameters: &mut Vec<Value>, successes: &mut Map<String, Value>) {
+pub(super) fn document(
+    key_field: Option<&str>,
+    parameters: &mut Vec<Value>,
+    successes: &mut Map<String, Value>,
+) {
     // A detailed input may name the header too, and OpenAPI allows it once.
     parameters.retain(|parameter| {
         let name = parameter["name"].as_str().unwrap_or_default();
         parameter["in"] != "header" || !name.eq_ignore_ascii_case(IDEMPOTENCY_KEY)
     });
+    let mut description = "A new value of 16 to 256 bytes, such as a UUID, bare or in double \
+        quotes. A retry with the same value gets the first answer and has no second effect."
+        .to_owned();
+    if let Some(field) = key_field {
+        description += &format!(" Send it here or in the field `{field}`; if in both, the same.");
+    }
     parameters.push(json!({
         "name": IDEMPOTENCY_KEY,
         "in": "header",
-        "description": "A new value of 16 to 256 bytes, such as a UUID, bare or in double quotes. \
-            A retry with the same value gets the first answer and has no second effect.",
-        "required": true,
+        "description": description,
+        "required": key_field.is_none(),
         "schema": { "type": "string", "minLength": 16, "maxLength": 256 },
     }));
     for response in successes.values_mut() {

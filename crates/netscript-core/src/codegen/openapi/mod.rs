@@ -120,7 +120,7 @@ fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, options: &OpenApi
     let (mut parameters, body) = request::describe(schemas, procedure);
     let mut responses = responses::successes(schemas, procedure);
     if info.idempotent {
-        idempotency::document(&mut parameters, &mut responses);
+        idempotency::document(info.key_field, &mut parameters, &mut responses);
     }
     responses.extend(errors::responses(procedure, &options.service_statuses));
     let mut operation = present(json!({

@@ -21,6 +21,8 @@ const META: &str = "{
   };
   /** Calls need an `Idempotency-Key` header, and a repeat under one key has no second effect. */
   idempotent?: boolean;
+  /** The field of the input that can carry that key instead. */
+  keyField?: string;
 }";
 
 /// The types of one procedure.
@@ -174,6 +176,7 @@ fn meta(info: &ProcedureInfo) -> Option<String> {
     options([
         ("access", info.access().and_then(access)),
         ("idempotent", info.is_idempotent().then(|| "true".into())),
+        ("keyField", info.key_field().map(string)),
     ])
 }
 

@@ -28,11 +28,10 @@ impl CommandRefusal {
             .map(Self::declaration)
     }
 
-    /// The declared error, with the serialised `failure` as its data.
-    pub fn error(self, failure: impl Serialize + Send + Sync + 'static) -> Error {
+    /// The declared error, with `data` as its declaration describes it.
+    pub fn error(self, data: impl Serialize + Send + Sync + 'static) -> Error {
         let ErrorDeclaration { code, status, message, .. } = self.declaration();
-        let mut error =
-            Error::new(code).with_status(status).with_message(message).with_data(failure);
+        let mut error = Error::new(code).with_status(status).with_message(message).with_data(data);
         error.failure.defined = true;
         error
     }
@@ -81,10 +80,10 @@ macro_rules! data_schemas {
 }
 
 data_schemas! {
-    Conflict => failure("optimistic_conflict", false, None);
-    KeyReuse => failure("idempotency_key_reuse", false, None);
+    Conflict => failure("optimistic_conflict", false, None, &[]);
+    KeyReuse => failure("idempotency_key_reuse", false, None, &[]);
     InProgress => {
-        let mut schema = failure("in_progress", true, None);
+        let mut schema = failure("in_progress", true, None, &[]);
         schema.ensure_object()["properties"]["retryAfterMs"] =
             json!({ "type": "integer", "minimum": 0, "maximum": u32::MAX });
         schema
@@ -92,22 +91,33 @@ data_schemas! {
     Invalid => {
         let reasons = ["actor", "correlation", "idempotency_required", "trace_context"];
         let phases = ["fingerprint", "response_encode", "side_record"];
+        let messages = json!({ "type": "array", "items": { "type": "string" } });
+        let by_field = json!({ "type": "object", "additionalProperties": messages });
+        let more = [("formErrors", messages), ("fieldErrors", by_field)];
         json_schema!({ "oneOf": [
-            failure("invalid_envelope", false, Some(("reason", &reasons))),
-            failure("codec_failure", false, Some(("phase", &phases))),
+            failure("invalid_envelope", false, Some(("reason", &reasons)), &more),
+            failure("codec_failure", false, Some(("phase", &phases)), &more),
         ] })
     };
     Unavailable => {
         let phases = ["begin", "claim", "business", "flush", "complete", "commit"];
+        let seconds = json!({ "type": "integer", "minimum": 1, "maximum": u32::MAX });
+        let more = [("retryAfter", seconds), ("reason", json!({ "type": "string" }))];
         json_schema!({ "oneOf": [
-            failure("aborted", true, None),
-            failure("store_failure", true, Some(("phase", &phases))),
+            failure("aborted", true, None, &more),
+            failure("store_failure", true, Some(("phase", &phases)), &more),
         ] })
     };
 }
 
-/// `detail` is the name of one more field, and the values that it takes.
-fn failure(kind: &str, retryable: bool, detail: Option<(&str, &[&str])>) -> Schema {
+/// `detail` is the name of one more field, and the values that it takes. `more` are the fields of
+/// NetScript's base error with the same code.
+fn failure(
+    kind: &str,
+    retryable: bool,
+    detail: Option<(&str, &[&str])>,
+    more: &[(&str, Value)],
+) -> Schema {
     let mut properties: Value = json!({
         "kind": { "type": "string", "const": kind },
         "retryable": { "type": "boolean", "const": retryable },
@@ -115,6 +125,10 @@ fn failure(kind: &str, retryable: bool, detail: Option<(&str, &[&str])>) -> Sche
     let mut required = vec!["kind", "retryable"];
     if let Some((name, values)) = detail {
         properties[name] = json!({ "type": "string", "enum": values });
+        required.push(name);
+    }
+    for (name, schema) in more {
+        properties[name] = schema.clone();
         required.push(name);
     }
     json_schema!({ "type": "object", "properties": properties, "required": required })

@@ -22,6 +22,8 @@ pub use issue::Issue;
 
 use crate::json::encode::{Encode, EncodeError, Encoder, encode};
 
+pub(crate) const PROTOCOL_UNSUPPORTED: &str = "CLIENT_PROTOCOL_UNSUPPORTED";
+
 /// Any error, boxed.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -183,7 +185,10 @@ impl<E> Error<E> {
         encoder.json.start_object()?;
         encoder.field("defined", &self.failure.defined)?;
         encoder.field("code", &self.code())?;
-        encoder.field("status", &self.status().as_u16())?;
+        // oRPC 2 reads no error that has a status.
+        if self.code() != PROTOCOL_UNSUPPORTED {
+            encoder.field("status", &self.status().as_u16())?;
+        }
         encoder.field("message", &self.message())?;
         if let Some(data) = &self.failure.data {
             encoder.field("data", &**data)?;

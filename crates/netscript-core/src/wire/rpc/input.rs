@@ -53,6 +53,9 @@ pub(in crate::wire) fn input<'a>(body: &'a Body<'_>) -> Result<Node<'a>, Error> 
     for entry in paths(&envelope, "meta")? {
         let (tag, path) =
             entry.split_first().ok_or_else(|| malformed("a `meta` entry is empty"))?;
+        if let Node::Text(_) = tag {
+            return Err(super::version::next_version());
+        }
         let place = follow(&mut value, path)?;
         if let Some(tag) = Tag::of(tag) {
             let tagged = tag.apply(take(place));

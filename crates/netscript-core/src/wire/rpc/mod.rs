@@ -4,6 +4,7 @@ pub mod batch;
 pub(crate) mod client;
 mod input;
 mod output;
+pub mod version;
 
 use http::Method;
 

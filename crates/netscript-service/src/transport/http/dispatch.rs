@@ -11,7 +11,7 @@ use super::take;
 use crate::invoke::{Call, Invoker};
 use crate::routing::{Found, Target};
 use crate::support::refusal::Refusal;
-use crate::transport::{batch, sse};
+use crate::transport::{batch, sse, version};
 use crate::{Request, Response};
 
 /// What every segment of a pipeline shares.
@@ -24,13 +24,23 @@ pub(crate) struct Service {
 
 impl Service {
     pub(super) async fn dispatch(&self, call: &mut Call, body: Body) -> Response {
+        if let Some(refusal) = version::refuse_batch(&self.invoker, call) {
+            let counted = Box::pin(self.invoker.count_early(call, usize::MAX)).await;
+            return counted.map_or_else(|over| over.response(), |()| refusal);
+        }
         // The rarer futures are boxed, so that their size does not weigh on a plain call.
         let outcome = match call.route.target {
             Target::Procedure(found) => self.serve_procedure(found, call, body).await,
             Target::Batch(mount) => Ok(Box::pin(batch::serve(self, mount, call, body)).await),
             _ => Box::pin(self.serve_other(call, body)).await,
         };
-        outcome.unwrap_or_else(|refusal| self.refuse(call, &refusal))
+        let response = outcome.unwrap_or_else(|refusal| self.refuse(call, &refusal));
+        match call.route.target {
+            Target::Procedure(Found { protocol: Protocol::Rpc, .. }) | Target::Batch(_) => {
+                version::vary(response)
+            }
+            _ => response,
+        }
     }
 
     pub(super) fn refuse(&self, call: &Call, refusal: &Refusal) -> Response {

@@ -77,6 +77,14 @@ async fn each_command_keeps_one_key_of_its_own() {
 }
 
 #[tokio::test]
+async fn a_key_in_the_input_is_enough_for_a_retry() {
+    let server = Script::start([hang_up(), ok()]).await;
+    let command = Procedure::<serde_json::Value, u8>::new("command").idempotent_by("key");
+    server.client().call(command, serde_json::json!({ "key": "0123456789abcdef" })).await.unwrap();
+    assert_eq!(server.headers("idempotency-key"), ["", ""]);
+}
+
+#[tokio::test]
 async fn retries_are_counted() {
     let server = Script::start([hang_up()]).await;
     assert_eq!(failure(server.client().call(read(), ()).await).0, TransportErrorKind::Connection);

@@ -34,9 +34,19 @@ async fn each_failure_has_its_error_and_hides_its_cause() {
         (ReceiptCorrupt, hidden),
     ] {
         let failure = Failure::from(kind).caused_by("hunter2");
-        let data = (outcome != hidden).then_some(&failure).map(|failure| json!(failure));
+        let mut data = (outcome != hidden).then_some(&failure).map(|failure| json!(failure));
         faults.fail_next_with(Boundary::AfterHandler, failure);
         let answer = save(&app, &ADA).await;
+        match (answer.status, &mut data) {
+            (422, Some(data)) => {
+                data["formErrors"] = json!([answer.body["message"]]);
+                data["fieldErrors"] = json!({});
+            }
+            (503, Some(data)) => {
+                (data["retryAfter"], data["reason"]) = (json!(1), json!(kind.name()))
+            }
+            _ => {}
+        }
         assert_eq!((&*answer.outcome(), answer.body.get("data")), (outcome, data.as_ref()));
         assert_eq!(answer.body["defined"], outcome != hidden);
         assert!(!answer.body.to_string().contains("hunter2"));

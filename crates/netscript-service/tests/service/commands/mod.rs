@@ -3,5 +3,8 @@
 mod declaration;
 mod envelope;
 mod failures;
+mod key_field;
 mod notes;
+mod quotes;
+mod receipts;
 mod relay;

@@ -28,6 +28,8 @@ export type ProcedureMeta = {
   };
   /** Calls need an `Idempotency-Key` header, and a repeat under one key has no second effect. */
   idempotent?: boolean;
+  /** The field of the input that can carry that key instead. */
+  keyField?: string;
 };
 
 const procedure = oc.$meta<ProcedureMeta>({});

@@ -129,10 +129,17 @@ impl<'a> Checker<'a> {
         Clean::File(file)
     }
 
-    /// A number for which no type is declared: an integer if it is written as one.
+    /// A number for which no type is declared: an integer if it is written as one, unless it is a
+    /// large double as JavaScript prints it.
     pub(super) fn untyped_number(&mut self, text: &str, is_big_int: bool) -> Clean<'a> {
         let in_64_bits = i128::from(i64::MIN)..=u64::MAX.into();
-        match number::big_int(text) {
+        let is_double = |value: &i128| {
+            !is_big_int
+                && value.abs() > MAX_SAFE_INTEGER.into()
+                && (*value as f64).to_string() == text
+        };
+        match number::big_int(text).filter(|value| !in_64_bits.contains(value) || !is_double(value))
+        {
             Some(value) if in_64_bits.contains(&value) && text != "-0" => {
                 self.big_ints += usize::from(value.abs() > MAX_SAFE_INTEGER.into());
                 Clean::Integer(value)

@@ -65,6 +65,8 @@ export type ProcedureMeta = {
   };
   /** Calls need an `Idempotency-Key` header, and a repeat under one key has no second effect. */
   idempotent?: boolean;
+  /** The field of the input that can carry that key instead. */
+  keyField?: string;
 };
 
 const procedure = oc.$meta<ProcedureMeta>({});
@@ -98,11 +100,15 @@ const commandErrors = {
           kind: 'invalid_envelope';
           retryable: false;
           reason: 'actor' | 'correlation' | 'idempotency_required' | 'trace_context';
+          formErrors: string[];
+          fieldErrors: { [key: string]: string[] };
         }
       | {
           kind: 'codec_failure';
           retryable: false;
           phase: 'fingerprint' | 'response_encode' | 'side_record';
+          formErrors: string[];
+          fieldErrors: { [key: string]: string[] };
         }
     >(),
   },
@@ -110,11 +116,18 @@ const commandErrors = {
     status: 503,
     message: 'The command could not be completed; retry with the same key',
     data: type<
-      | { kind: 'aborted'; retryable: true }
+      | {
+          kind: 'aborted';
+          retryable: true;
+          retryAfter: number;
+          reason: string;
+        }
       | {
           kind: 'store_failure';
           retryable: true;
           phase: 'begin' | 'claim' | 'business' | 'flush' | 'complete' | 'commit';
+          retryAfter: number;
+          reason: string;
         }
     >(),
   },

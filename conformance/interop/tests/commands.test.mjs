@@ -79,8 +79,9 @@ scenario('what cannot be recorded is a 422, and a timeout a 503, as OpenAPI says
   }
   const change = { account, amount: 5 };
   const nested = (depth) => JSON.parse(`${'['.repeat(depth)}${']'.repeat(depth)}`);
-  const faults = [{ memo: 2 ** 53 }, { memo: nested(63) }, { memo: Array(10_000).fill(0) }, { account: 'a\0' }, { expectedVersion: '' }];
+  const faults = [{ memo: nested(63) }, { memo: Array(10_000).fill(0) }, { account: 'a\0' }, { expectedVersion: '' }];
   for (const fault of faults) await refused({ ...change, ...fault }, 422, 'VALIDATION_ERROR');
+  await refused(`{"account":"${account}","amount":5,"memo":9007199254740993}`, 422, 'VALIDATION_ERROR');
   await refused(change, 422, 'VALIDATION_ERROR', 'short');
   await refused({ ...change, sleepMs: 60_000 }, 503, 'SERVICE_UNAVAILABLE');
   await committed(0);

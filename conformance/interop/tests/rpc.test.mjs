@@ -310,3 +310,8 @@ it('a large double in untyped JSON stays a number', async () => {
   const doubles = [1e18, -1e18, 2 ** 53, 2 ** 60, 2 ** 64, 1e21];
   assert.deepEqual(await rpc.echo.body({ doubles, big: 10n ** 18n }), { doubles, big: 10n ** 18n });
 });
+
+it('other JavaScript types in untyped JSON come back as plain JSON', async () => {
+  const sent = [at, new Set([1]), new Map([['a', 1]]), 7n];
+  assert.deepEqual(await rpc.echo.body(sent), [at.toISOString(), [1], { a: 1 }, 7]);
+});

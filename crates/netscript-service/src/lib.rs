@@ -104,6 +104,7 @@ mod manual {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
         contracts = "docs/contracts", jwt = "docs/jwt", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
-        telemetry = "docs/telemetry", typescript = "docs/typescript"
+        telemetry = "docs/telemetry", typescript = "docs/typescript",
+        from_typescript = "docs/from-typescript"
     }
 }

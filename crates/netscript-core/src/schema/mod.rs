@@ -90,7 +90,8 @@ impl<'c> Published<'c> {
         let names = names::Names::choose(&inputs, &outputs, &ids);
         for procedure in &mut procedures {
             if let Some(input) = &mut procedure.input {
-                publish::input(input, &derived_inputs).map_err(|problem| procedure.info.mistake(problem))?;
+                publish::input(input, &derived_inputs)
+                    .map_err(|problem| procedure.info.mistake(problem))?;
                 names.inputs.rewrite_refs(input);
             }
             let sent = [&mut procedure.output, &mut procedure.done].into_iter();

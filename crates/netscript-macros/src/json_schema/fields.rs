@@ -55,7 +55,8 @@ pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings
         if !aliases.is_empty() {
             field.attrs.push(note("aliases", &quote!([#(#aliases),*])));
         }
-        let skips_none = serde.text("skip_serializing_if").is_some_and(|it| it.ends_with("is_none"));
+        let skips_none =
+            serde.text("skip_serializing_if").is_some_and(|it| it.ends_with("is_none"));
         if let Some(inner) = optional(&field.ty).filter(|it| skips_none && optional(it).is_none()) {
             // The type inside may still be an `Option`, by an alias or as a parameter.
             let is_never_null = match is_replaced || serde.has("skip") || schemars.has("skip") {

@@ -73,7 +73,8 @@ pub(super) fn optional_enums(schema: &mut Keywords, known: &Definitions) {
 
 /// The variant with `#[serde(other)]` takes every tag that is not another's.
 pub(super) fn other_variant(schema: &mut Keywords) {
-    let variants = schema.iter_mut().filter(|(keyword, _)| ["oneOf", "anyOf"].contains(&&***keyword));
+    let variants =
+        schema.iter_mut().filter(|(keyword, _)| ["oneOf", "anyOf"].contains(&&***keyword));
     for variants in variants.filter_map(|(_, variants)| variants.as_array_mut()) {
         let Some(at) = variants.iter().position(|it| it.get(OTHER).is_some()) else { continue };
         let note = variants[at][OTHER].clone();

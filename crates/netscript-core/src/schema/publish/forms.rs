@@ -29,8 +29,16 @@ pub(in crate::schema) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Key
                     Value::Object(map),
                 ) => stack.extend(map.values_mut()),
                 (
-                    "items" | "contains" | "unevaluatedItems" | "additionalProperties"
-                    | "unevaluatedProperties" | "propertyNames" | "not" | "if" | "then" | "else",
+                    "items"
+                    | "contains"
+                    | "unevaluatedItems"
+                    | "additionalProperties"
+                    | "unevaluatedProperties"
+                    | "propertyNames"
+                    | "not"
+                    | "if"
+                    | "then"
+                    | "else",
                     inner,
                 ) => stack.push(inner),
                 _ => {}

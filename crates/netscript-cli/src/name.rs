@@ -16,12 +16,12 @@ const TAKEN: &str = "alloc bind build contracts core deps examples incremental m
     schemars serde std test to-j-s-o-n to-string tokio value-of";
 
 /// The types that a service has in scope, which the trait of its contract must not hide.
-const TYPES: &str = "Access Arc AuthPolicy BigInt BoxError Clone ConfigError Context Contract \
-    ContractAuthorizer Copy Date Debug Default Deserialize Drop Err Error Event Events File From \
-    FromCall Future Handlers Into Issue Item ItemError ItemId Iterator JsonSchema Next None Ok \
-    OpenApiOptions Option Patch Principal Procedure ProcedureError Result Router RpcOptions Send \
-    Serialize ServiceApp ServiceBuilder ServiceOptions Session Some StaticCredentials String Sync \
-    Vec";
+const TYPES: &str = "Access Arc AuthPolicy BigInt BoxError Clone CompositeAuthenticator \
+    ConfigError Context Contract ContractAuthorizer Copy Date Debug Default Deserialize Drop Err \
+    Error Event Events File From FromCall Future Handlers InstallationSecret InternalCredential \
+    Into Issue Item ItemError ItemId Iterator JsonSchema Next None Ok OpenApiOptions Option Patch \
+    Principal Procedure ProcedureError Result Router RpcOptions Send Serialize ServiceApp \
+    ServiceBuilder ServiceOptions Session Some StaticCredentials String Sync Vec";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]

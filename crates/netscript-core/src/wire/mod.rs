@@ -15,6 +15,7 @@ mod rest;
 pub mod rpc;
 pub(crate) mod sent;
 pub mod url;
+mod weight;
 
 pub use format::Format;
 pub use input::RawInput;

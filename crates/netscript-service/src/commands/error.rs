@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{CodecError, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind};
 use crate::{Error, ProcedureInfo};
 
-const RETRY_AFTER_SECONDS: u32 = 1;
+pub(super) const RETRY_AFTER_SECONDS: u32 = 1;
 
 /// Why [`cx.execute`](super::ExecuteCommand::execute) gave no output.
 ///

@@ -3,10 +3,12 @@
 use std::fmt;
 
 use futures_util::future::BoxFuture;
-use http::Method;
+use http::header::RETRY_AFTER;
+use http::{Method, StatusCode};
 use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::envelope::{actor_of, envelope_of};
+use super::error::RETRY_AFTER_SECONDS;
 use super::{Actor, Command, Envelope, ExecuteError, Executor, Handle, Store};
 use crate::{Context, Error};
 
@@ -147,8 +149,14 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
             self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
-            let executed =
-                executed.map_err(|error| ExecuteError::of(error, self.cx.procedure()))?;
+            let executed = executed.map_err(|error| ExecuteError::of(error, self.cx.procedure()));
+            if let Err(ExecuteError::Failed(error)) = &executed
+                && error.status() == StatusCode::SERVICE_UNAVAILABLE
+            {
+                let wait = self.cx.set_header(RETRY_AFTER, RETRY_AFTER_SECONDS);
+                wait.map_err(ExecuteError::Failed)?;
+            }
+            let executed = executed?;
             if executed.is_replayed() {
                 self.cx.set_header(IDEMPOTENT_REPLAYED, "true").map_err(ExecuteError::Failed)?;
             }

@@ -22,8 +22,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench,
-          bench-stock
+profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
    or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
@@ -44,10 +43,7 @@ async fn run(arguments: &[&str]) -> Result<(), BoxError> {
         #[cfg(feature = "timings")]
         ["--timings"] => timings::print().await?,
         [profile] => {
-            let mut service = service(profile).await?.port_from_env(3000);
-            if std::env::var_os("NETSCRIPT_HOSTNAME").is_none() {
-                service = service.hostname("127.0.0.1");
-            }
+            let service = service(profile).await?.hostname("127.0.0.1").port_from_env(3000);
             service.await?.wait().await?;
         }
         [profile, "--openapi"] => {

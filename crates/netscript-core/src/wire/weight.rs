@@ -8,9 +8,6 @@ use super::multipart::Content;
 use crate::schema::shape::{Kind, OtherKeys};
 use crate::schema::{ShapeId, Shapes};
 
-/// Up to this size, counting would cost more than a rough guess wastes.
-const GUESSED_BYTES: usize = 256 << 10;
-
 /// The bytes that each part of a value takes, at worst.
 pub(super) struct Weights {
     per_byte: usize,
@@ -53,12 +50,18 @@ impl Weights {
         &TYPED
     }
 
-    /// For the body itself, a copy of its texts, and the values around them.
+    /// For the body itself, a copy of its texts, and the values around them. Those are counted
+    /// only if a generous guess will not do.
     #[inline]
-    pub(super) fn weigh(&self, headers: &HeaderMap, body: &Bytes) -> usize {
-        match body.len() {
-            small @ ..=GUESSED_BYTES => small * self.per_byte,
-            large => large.saturating_mul(2).saturating_add(self.values_in(headers, body)),
+    pub(super) fn weigh(
+        &self,
+        headers: &HeaderMap,
+        body: &Bytes,
+        will_do: impl FnOnce(usize) -> bool,
+    ) -> usize {
+        match body.len().saturating_mul(self.per_byte) {
+            guess if will_do(guess) => guess,
+            _ => body.len().saturating_mul(2).saturating_add(self.values_in(headers, body)),
         }
     }
 
@@ -66,14 +69,15 @@ impl Weights {
         match Body::classify(headers, body) {
             Ok(Body::Json(json)) => self.json(json.as_bytes()),
             Ok(Body::UrlEncoded(form)) => {
-                memchr::memchr_iter(b'&', form.as_bytes()).count() * (self.key + 3 * self.item)
+                let entries = memchr::memchr_iter(b'&', form.as_bytes()).count();
+                // A value may be JSON text.
+                let decoded: Vec<_> = percent_encoding::percent_decode_str(form).collect();
+                entries * (self.key + 3 * self.item) + self.json(&decoded)
             }
             Ok(Body::Multipart(parts)) => {
                 let weights = parts.iter().map(|part| match &part.content {
                     Content::Text(text) => self.json(text.as_bytes()),
-                    Content::File(file) if file.media_type().contains("json") => {
-                        self.json(file.bytes())
-                    }
+                    Content::File(file) if may_be_json(file.bytes()) => self.json(file.bytes()),
                     Content::File(_) => 0,
                 });
                 weights.map(|weight| weight + self.object).sum()
@@ -97,6 +101,11 @@ impl Weights {
         }
         weight
     }
+}
+
+fn may_be_json(blob: &[u8]) -> bool {
+    let text = blob.strip_prefix("\u{feff}".as_bytes()).unwrap_or(blob);
+    matches!(text.trim_ascii_start(), [b'{' | b'[', ..])
 }
 
 fn after_string(mut text: &[u8]) -> &[u8] {

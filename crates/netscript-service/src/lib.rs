@@ -105,6 +105,7 @@ mod manual {
         contracts = "docs/contracts", deployment = "docs/deployment",
         jwt = "docs/jwt", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
-        telemetry = "docs/telemetry", typescript = "docs/typescript"
+        telemetry = "docs/telemetry", typescript = "docs/typescript",
+        from_typescript = "docs/from-typescript"
     }
 }

@@ -13,6 +13,7 @@ mod multipart;
 mod output;
 mod rest;
 pub mod rpc;
+pub(crate) mod sent;
 pub mod url;
 mod weight;
 

@@ -8,13 +8,15 @@ use http::{Method, StatusCode};
 use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::envelope::{actor_of, envelope_of};
+use super::error::RETRY_AFTER_SECONDS;
 use super::{Actor, Command, Envelope, ExecuteError, Executor, Handle, Store};
 use crate::{Context, Error};
 
 /// Adds [`execute`](Self::execute) to [`Context`].
 pub trait ExecuteCommand: sealed::Sealed {
-    /// Runs `command` once for the request's `Idempotency-Key`, or replays its first answer and
-    /// sets `Idempotent-Replayed: true`.
+    /// Runs `command` once for the request's key, or replays its first answer and sets
+    /// `Idempotent-Replayed: true`. The key is the `Idempotency-Key` header, or the field of the
+    /// input that the procedure names.
     ///
     /// The actor is the principal, so an anonymous call is a 401. The correlation id is the
     /// request id, and valid trace headers go with the command's messages. A request has one key,
@@ -147,11 +149,12 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
             self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
-            let executed = executed.map_err(ExecuteError::of);
+            let executed = executed.map_err(|error| ExecuteError::of(error, self.cx.procedure()));
             if let Err(ExecuteError::Failed(error)) = &executed
                 && error.status() == StatusCode::SERVICE_UNAVAILABLE
             {
-                self.cx.set_header(RETRY_AFTER, "1").map_err(ExecuteError::Failed)?;
+                let wait = self.cx.set_header(RETRY_AFTER, RETRY_AFTER_SECONDS);
+                wait.map_err(ExecuteError::Failed)?;
             }
             let executed = executed?;
             if executed.is_replayed() {

@@ -137,9 +137,13 @@ impl<'a> Checker<'a> {
         Some(Clean::File(file))
     }
 
-    /// A number for which no type is declared: an integer if it is written as one.
+    /// A number for which no type is declared: an integer if it is written as one, unless it is a
+    /// large double as JavaScript prints it.
     pub(super) fn untyped_number(&mut self, text: &str, is_big_int: bool) -> Clean<'a> {
-        match number::in_64_bits(text) {
+        let is_double = |value: i128| {
+            value.abs() > MAX_SAFE_INTEGER.into() && (value as f64).to_string() == text
+        };
+        match number::in_64_bits(text).filter(|value| is_big_int || !is_double(*value)) {
             Some(value) => {
                 self.big_ints += usize::from(value.abs() > MAX_SAFE_INTEGER.into());
                 Clean::Integer(value)

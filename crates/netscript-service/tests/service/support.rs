@@ -1,6 +1,7 @@
 //! Requests in memory, and a log to look at.
 
 use std::io;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use netscript_service::auth::StaticCredentials;
@@ -60,6 +61,15 @@ pub(crate) fn echo<T: netscript_service::Input + Serialize>() -> Router {
 
 pub(crate) fn build_error(service: ServiceBuilder) -> String {
     service.build().expect_err("the build must fail").to_string()
+}
+
+/// Runs a test in a child process, since no test can set its own environment.
+pub(crate) async fn run_again(test: &str, variables: &[(&str, &str)]) {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args([test, "--include-ignored"]).envs(variables.iter().copied());
+    let output = tokio::task::spawn_blocking(move || child.output()).await.unwrap().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("test result: ok. 1 passed"), "{report}");
 }
 
 pub(crate) struct Answer(pub(crate) Response<Bytes>);

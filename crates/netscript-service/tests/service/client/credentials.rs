@@ -10,8 +10,8 @@ use netscript_service::prelude::*;
 
 use super::browser::verdict;
 use super::failure;
-use super::loopback::{Script, ok, reply, run_again, serve};
-use crate::support::{build_error, under};
+use super::loopback::{Script, ok, reply, serve};
+use crate::support::{build_error, run_again, under};
 
 fn secret() -> InstallationSecret {
     InstallationSecret::from_bytes(&[7; 32]).unwrap()

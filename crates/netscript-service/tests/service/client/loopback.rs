@@ -1,6 +1,5 @@
 //! Servers on loopback: ours, and one that answers from a script.
 
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use netscript_service::client::{Client, HttpTransport};
@@ -10,15 +9,6 @@ use tokio::net::{TcpListener, TcpStream};
 
 pub(super) async fn serve(service: ServiceBuilder) -> RunningService {
     service.hostname("127.0.0.1").port(0).handle_signals(false).await.unwrap()
-}
-
-/// Runs a test in a child process, since no test can set its own environment.
-pub(super) async fn run_again(test: &str, variables: &[(&str, &str)]) {
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args([test, "--include-ignored"]).envs(variables.iter().copied());
-    let output = tokio::task::spawn_blocking(move || child.output()).await.unwrap().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("test result: ok. 1 passed"), "{report}");
 }
 
 /// What a [`Script`] does with one request.

@@ -10,7 +10,7 @@ use netscript_service::client::{Client, HttpTransport, TransportErrorKind};
 use netscript_service::prelude::*;
 
 use super::browser::verdict;
-use super::loopback::run_again;
+use crate::support::run_again;
 use super::{failure, wire};
 
 struct Peer {

@@ -154,3 +154,26 @@ async fn redis_sets_only_against_the_current_version() -> Result<(), BoxError> {
     assert_eq!(redis.get(&key).await?, None);
     Ok(())
 }
+
+#[cfg(feature = "redis-tls")]
+#[tokio::test]
+async fn rediss_starts_its_handshake_beside_a_second_crypto_provider() {
+    use tokio::io::AsyncReadExt;
+
+    // The choice of provider is the process's, and another test may have made it.
+    if std::env::var_os("IS_ALONE").is_none() {
+        return crate::support::run_again("rediss_starts_its", &[("IS_ALONE", "1")]).await;
+    }
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("rediss://{}", listener.local_addr().unwrap());
+    let redis = netscript_service::kv::Redis::new(&url).unwrap();
+    let redis = redis.timeout(Duration::from_secs(60));
+    let key = ["key".into()];
+    tokio::select! {
+        biased;
+        first = async { listener.accept().await.unwrap().0.read_u8().await } => {
+            assert_eq!(first.unwrap(), 22, "a TLS handshake record");
+        }
+        outcome = redis.get(&key) => panic!("no handshake: {outcome:?}"),
+    }
+}

@@ -25,7 +25,7 @@ pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings
         let [serde, schemars] = ["serde", "schemars"].map(|name| Options::of(&field.attrs, name));
         let name = field.ident.as_ref().map_or(position.to_string(), |it| it.unraw().to_string());
         let is_replaced = serde.has("with") || schemars.has("with") || schemars.has("schema_with");
-        let constraints = constraints(&schemars);
+        let constraints = constraints(&Options::of_constraints(&field.attrs));
         if constraints.is_some() {
             findings.constrained = Some(name.clone());
         }

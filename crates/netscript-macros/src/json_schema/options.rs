@@ -13,6 +13,17 @@ impl Options {
         Self(attributes.iter().map(|it| it.meta.clone()).collect()).list(name)
     }
 
+    /// The items of `#[schemars]`, and the limits that schemars takes from `validator` and `garde`.
+    pub(super) fn of_constraints(attributes: &[Attribute]) -> Self {
+        let mut all = Self::of(attributes, "schemars");
+        let others = ["validate", "garde"].map(|name| Self::of(attributes, name));
+        for name in ["length", "range"] {
+            let limit = others.iter().find_map(|it| it.named(name).next());
+            all.0.extend(limit.filter(|_| !all.has(name)).cloned());
+        }
+        all
+    }
+
     fn named(&self, name: &str) -> impl Iterator<Item = &Meta> {
         self.0.iter().filter(move |meta| meta.path().is_ident(name))
     }

@@ -232,3 +232,19 @@ async fn an_author_words_the_issues_of_a_field() {
     struct Misspelt(#[schemars(extend("x-message" = { "too_large": "No" }))] u8);
     assert!(refusal::<Misspelt>().contains("too_small too_big"));
 }
+
+#[tokio::test]
+async fn the_limits_of_validator_and_garde_count_too() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Input {
+        #[validate(length(max = 1, message = "one"))]
+        labels: Option<BTreeMap<String, u8>>,
+        #[garde(range(min = 0))]
+        big: Option<BigInt>,
+        #[validate(length(max = 1))]
+        #[schemars(length(max = 2))]
+        name: Option<String>,
+    }
+    let body = json!({ "labels": { "a": 1, "b": 2 }, "big": "-1", "name": "ab" });
+    assert_eq!(json::<Input>(body).await.issues(), json!([["labels"], ["big"]]));
+}

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Field, Fields, GenericArgument, PathArguments, Type, parse_quote};
+use syn::{Attribute, Field, Fields, GenericArgument, PathArguments, Type, parse_quote};
 
 use super::options::{Options, text};
 use super::{keep_known, note};
@@ -74,6 +74,16 @@ pub(super) fn annotate(owner: &str, fields: &mut Fields, findings: &mut Findings
         findings.has_optional_group |= !groups.is_empty();
         fields.named.extend(groups);
     }
+}
+
+/// A note for what has fields that serde writes and the schema leaves out.
+pub(super) fn unlisted(fields: &Fields) -> Option<Attribute> {
+    let is_unlisted = |field: &Field| {
+        let [serde, schemars] = ["serde", "schemars"].map(|name| Options::of(&field.attrs, name));
+        let skips = |options: &Options| options.has("skip") || options.has("skip_serializing");
+        field.ident.is_some() && skips(&schemars) && !skips(&serde)
+    };
+    fields.iter().any(is_unlisted).then(|| note("unlisted", &quote!(true)))
 }
 
 /// Notes the schema of a flattened `Option`'s content, from which schemars removes `required`.

@@ -30,6 +30,7 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
     match &mut item.data {
         Data::Struct(data) => {
             fields::annotate(&name, &mut data.fields, &mut findings);
+            item.attrs.extend(fields::unlisted(&data.fields));
             if let Some(tag) = tag {
                 let renamed = serde.text("rename").or(serde.list("rename").text("serialize"));
                 let value = renamed.unwrap_or(name);
@@ -43,6 +44,7 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
             for variant in &mut data.variants {
                 keep_known(&mut variant.attrs);
                 fields::annotate(&name, &mut variant.fields, &mut findings);
+                variant.attrs.extend(fields::unlisted(&variant.fields));
                 if Options::of(&variant.attrs, "serde").has("other") {
                     let other = quote!({ "tag": #tag, "aliases": [#(#aliases),*] });
                     variant.attrs.push(note("other", &other));

@@ -1,8 +1,12 @@
 //! States what serde's attributes do and schemars does not say.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
+use super::OPTION_DEPTH;
 use super::forms::{Definitions, Keywords, has_type, property_names};
+use super::newtypes::add;
 use crate::schema::model::{entries, items};
 
 const GROUP: &str = "x-netscript-group:";
@@ -29,19 +33,42 @@ pub(super) fn struct_tag(schema: &mut Keywords) {
 /// One field of a flattened `Option` of a struct calls for those that the struct requires.
 pub(super) fn optional_structs(schema: &mut Keywords, known: &Definitions) {
     let mut needs = Keywords::new();
-    for (_, group) in schema.iter().filter(|(keyword, _)| keyword.starts_with(GROUP)) {
-        let names = group.as_object().map(|group| property_names(group, known));
-        for name in names.into_iter().flatten() {
-            let others = items(&group["required"]).iter().filter(|other| **other != name);
-            let others: Vec<_> = others.cloned().collect();
-            needs.extend((!others.is_empty()).then(|| (name, others.into())));
+    let mut readers = HashMap::new();
+    for (id, group) in groups(schema) {
+        for name in property_names(group, known) {
+            // Of two that are side by side, serde gives a name that they share to the first.
+            let (first_id, first) = *readers.entry(name.clone()).or_insert((id, group));
+            if first_id != id && !first.contains_key(id) && !group.contains_key(first_id) {
+                continue;
+            }
+            let required = group.get("required").into_iter().flat_map(items);
+            for other in required.filter(|other| **other != name) {
+                if let Value::Array(all) = needs.entry(&name).or_insert(json!([]))
+                    && !all.contains(other)
+                {
+                    all.push(other.clone());
+                }
+            }
         }
     }
+    let depth = option_depth(schema);
+    schema.extend((depth > 0).then(|| (OPTION_DEPTH.into(), depth.into())));
     if !needs.is_empty()
         && let Value::Object(stated) = schema.entry("dependentRequired").or_insert(json!({}))
     {
         stated.extend(needs);
     }
+}
+
+/// The content of each flattened `Option`, by the name of its note.
+fn groups(schema: &Keywords) -> impl Iterator<Item = (&String, &Keywords)> {
+    let notes = schema.iter().filter(|(keyword, _)| keyword.starts_with(GROUP));
+    notes.filter_map(|(id, group)| Some((id, group.as_object()?)))
+}
+
+fn option_depth(schema: &Keywords) -> u64 {
+    let structs = groups(schema).filter(|(_, group)| group.contains_key("properties"));
+    structs.map(|(_, group)| 1 + option_depth(group)).max().unwrap_or(0)
 }
 
 /// Schemars lets any object pass for the `None` of a flattened `Option` of an enum, and serde
@@ -69,6 +96,23 @@ pub(super) fn optional_enums(schema: &mut Keywords, known: &Definitions) {
         whole.pointer_mut(&pointer).into_iter().for_each(|place| *place = branches.take());
     }
     *schema = whole.as_object_mut().map(std::mem::take).unwrap_or_default();
+}
+
+/// A flattened untagged variant that takes any value keeps all keys, as a flattened map does.
+pub(super) fn catch_all_variants(schema: &mut Keywords) {
+    if !has_type(schema, "object") {
+        return;
+    }
+    let variants = schema.get_mut("anyOf").and_then(Value::as_array_mut);
+    for variant in variants.into_iter().flatten() {
+        // The empty schema is the `None` of a flattened `Option`.
+        let is_only_described = variant.as_object().is_some_and(|it| {
+            !it.is_empty() && it.keys().all(|key| ["title", "description"].contains(&&**key))
+        });
+        if *variant == true || is_only_described {
+            add(variant, Keywords::from_iter([("additionalProperties".into(), true.into())]));
+        }
+    }
 }
 
 /// The variant with `#[serde(other)]` takes every tag that is not another's.

@@ -20,6 +20,15 @@ use crate::value::{DIGITS, MAX_SAFE_INTEGER, PATCH_MARK};
 /// The other names under which a field is read.
 pub(super) const ALIASES: &str = "x-netscript-aliases";
 
+/// How many flattened `Option`s of structs lie within each other in an input object.
+pub(super) const OPTION_DEPTH: &str = "x-netscript-option-depth";
+
+/// An object is sent with fields that its author keeps out of the schema.
+pub(super) const UNLISTED: &str = "x-netscript-unlisted";
+
+/// The patterns that schemars gives a decimal that is read, and one that is sent.
+const DECIMALS: [&str; 2] = [r"^-?\d+(\.\d+)?([eE]\d+)?$", r"^-?\d+(\.\d+)?$"];
+
 // Notes of the preludes' `JsonSchema` derive, which are not published.
 const NEVER_NULL: &str = "x-netscript-never-null";
 const REFUSAL: &str = "x-netscript-refusal";
@@ -34,6 +43,7 @@ pub(super) fn input(schema: &mut Value, known: &Definitions) -> Result<(), Strin
             problems.push(format!("the `Patch` field `{name}` needs `#[serde(default)]`"));
         }
         problems.extend(schema.get(REFUSAL).and_then(Value::as_str).map(str::to_owned));
+        allow_exponent(schema, DECIMALS[0]);
         problems.extend(constraints::state(schema, known).err());
         attributes::optional_structs(schema, known);
         attributes::optional_enums(schema, known);
@@ -45,6 +55,7 @@ pub(super) fn input(schema: &mut Value, known: &Definitions) -> Result<(), Strin
 
 pub(super) fn output(schema: &mut Value, known: &Definitions) {
     walk(schema, |schema| {
+        allow_exponent(schema, DECIMALS[1]);
         // A constraint that fits no output promises nothing, and lets nothing in.
         let _ = constraints::state(schema, known);
         // Only the derive can tell a skipped `None` from a field that may be absent or `null`.
@@ -55,6 +66,13 @@ pub(super) fn output(schema: &mut Value, known: &Definitions) {
         schema.shift_remove(ALIASES);
         finish(schema);
     });
+}
+
+/// A `BigDecimal` writes itself as `1E-8` or `1e+40`, and its schema is that of every decimal.
+fn allow_exponent(schema: &mut Map<String, Value>, decimal: &str) {
+    if let Some(pattern) = schema.get_mut("pattern").filter(|it| *it == decimal) {
+        *pattern = r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$".into();
+    }
 }
 
 fn is_patch(field: &Value) -> bool {
@@ -84,6 +102,7 @@ fn drop_null(schema: &mut Map<String, Value>) {
 }
 
 fn finish(schema: &mut Map<String, Value>) {
+    attributes::catch_all_variants(schema);
     keys::state(schema);
     attributes::drop_notes(schema);
     schema.retain(|keyword, _| ![PATCH_MARK, NEVER_NULL, REFUSAL].contains(&keyword.as_str()));

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::compile::Compiler;
 use super::{Field, File, Integer, Kind, Limits, List, Number, Object, OtherKeys, Spelling, Text};
 use crate::schema::model::items;
-use crate::schema::publish::{ALIASES, integer_range};
+use crate::schema::publish::{ALIASES, OPTION_DEPTH, UNLISTED, integer_range};
 use crate::schema::{JsonType, Side, Variant};
 use crate::value::Decimal;
 
@@ -77,7 +77,9 @@ impl<'s> Compiler<'s> {
         let mut fields = IndexMap::default();
         let mut names = variant.names();
         names.extend(variant.required());
-        let (mut aliases, mut may_flatten_option) = (Vec::new(), false);
+        let depths = variant.0.iter().filter_map(|part| part.json.get(OPTION_DEPTH)?.as_u64());
+        let option_depth = depths.max().unwrap_or(0);
+        let (mut aliases, mut may_flatten_option) = (Vec::new(), option_depth > 0);
         for name in names {
             let schemas = variant.property(name);
             let others = schemas.iter().flat_map(|schema| items(&schema.json[ALIASES]));
@@ -115,6 +117,8 @@ impl<'s> Compiler<'s> {
             keys,
             has_integer_keys,
             may_flatten_option,
+            option_depth,
+            has_unlisted_fields: variant.0.iter().any(|part| part.json.get(UNLISTED).is_some()),
         })
     }
 }

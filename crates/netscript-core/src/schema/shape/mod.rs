@@ -127,8 +127,12 @@ pub(crate) struct Object {
     /// What each key must be, beyond a pattern.
     pub(crate) keys: Option<ShapeId>,
     pub(crate) has_integer_keys: bool,
-    /// Whether a field is optional with no `null` and no default, as in a flattened `Option`.
+    /// Whether it is known to, or has a field that is optional with no `null` and no default.
     pub(crate) may_flatten_option: bool,
+    /// How many flattened `Option`s are known to lie within each other.
+    pub(crate) option_depth: u64,
+    /// Whether serde writes fields that `#[schemars(skip)]` keeps out of the schema.
+    pub(crate) has_unlisted_fields: bool,
 }
 
 #[derive(Clone, Copy)]

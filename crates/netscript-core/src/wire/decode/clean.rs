@@ -50,8 +50,13 @@ pub(super) enum Role {
     Unknown,
     /// It is meant for a flattened map, but could be an alias.
     Extra,
-    /// It could be part of a flattened `Option`. The number tells apart the shapes that own one.
-    Optional(usize),
+    /// It could be part of a flattened `Option`.
+    Optional {
+        /// Tells apart the shapes that have one.
+        owner: usize,
+        /// Whether another is flattened into it, whose fields serde may rightly miss.
+        is_nesting: bool,
+    },
 }
 
 impl<'a> Entry<'a> {

@@ -8,6 +8,7 @@ mod adaptors;
 mod check;
 mod clean;
 mod direct;
+mod doubler;
 mod number;
 mod probe;
 mod refusal;

@@ -6,14 +6,13 @@
 use serde::de::DeserializeOwned;
 
 use super::clean::{Clean, Entry, Role};
+use super::doubler::{Doubler, Pick, Place, take_one};
 use super::refusal::Refusal;
 use super::tally::Tally;
 use crate::{Issue, PathSegment};
 
 const ALIAS: &str = "is not the published name of its field";
 const DROPPED: &str = "belongs with other fields, of which one is missing or invalid";
-
-type Pick<'p> = &'p dyn Fn(&Entry<'_>) -> bool;
 
 /// Deserializes a value for the sake of its errors, and says whether that succeeded.
 type Attempt = fn(Clean<'_>) -> (bool, Tally);
@@ -37,7 +36,9 @@ pub(super) fn build<T: DeserializeOwned>(mut input: Clean<'_>) -> Result<T, Issu
 /// A key that the schema does not name and a field reads, without that field's constraints.
 fn alias(input: &Clean<'_>, usual: Tally, attempt: Attempt) -> Option<Issue> {
     let pick: Pick<'_> = &|entry| matches!(entry.role, Role::Unknown | Role::Extra);
-    let errors = |count, prefix| attempt(doubled(input, pick, &mut { count }, prefix)).1.refusals();
+    let errors = |count, prefix| {
+        attempt(Doubler { pick, count, prefix, place: Place::First }.copy(input)).1.refusals()
+    };
     // A type that objects to the same keys under other names just dislikes strangers.
     let is_read = |count| {
         let errors_as_sent = errors(count, "");
@@ -51,20 +52,43 @@ fn dropped(input: &Clean<'_>, usual: Tally, attempt: Attempt) -> Option<Issue> {
     let mut fields = Vec::new();
     search(input, &mut |entry| {
         let is_new = |(role, key): &(Role, String)| *role != entry.role || *key != entry.key;
-        if matches!(entry.role, Role::Optional(_)) && fields.iter().all(is_new) {
+        if matches!(entry.role, Role::Optional { .. }) && fields.iter().all(is_new) {
             fields.push((entry.role, entry.key.to_string()));
         }
         false
     });
     fields.iter().find_map(|(role, key)| {
         let pick: Pick<'_> = &|entry| entry.role == *role && entry.key == *key;
-        // The repeat then takes the place of the error that was swallowed.
-        let hides_an_error = |mut count| {
-            let (is_ok, errors) = attempt(doubled(input, pick, &mut count, ""));
-            is_ok && errors.others < usual.others
+        let is_nesting = matches!(role, Role::Optional { is_nesting: true, .. });
+        let is_dropped = |count| {
+            let run = |place| attempt(Doubler { pick, count, prefix: "", place }.copy(input));
+            has_failed(run, count, usual, is_nesting)
         };
-        first(input, pick, hides_an_error).map(|path| issue(DROPPED, path))
+        first(input, pick, is_dropped).map(|path| issue(DROPPED, path))
     })
+}
+
+/// Whether one of the `count` flattened `Option`s whose key `run` repeats has failed. An error alone
+/// does not show that, since an untagged enum makes one for each variant that it tries in vain.
+fn has_failed(
+    run: impl Fn(Place) -> (bool, Tally),
+    count: usize,
+    usual: Tally,
+    is_nesting: bool,
+) -> bool {
+    let (true, late) = run(Place::Last) else { return false };
+    let suspect = |it: Tally| if is_nesting { it.wrong_values() } else { it.others };
+    let stops_midway = late.repeated_fields < usual.repeated_fields + count;
+    let fails_at_the_end = suspect(late) < suspect(usual);
+    // An early repeat takes the place of an error in another field.
+    let is_elsewhere = || matches!(run(Place::First), (true, it) if it.others < usual.others);
+    // A map reads both values, and an externally tagged enum only one. Neither objects.
+    let is_in_this_field = || {
+        suspect(late) == suspect(usual)
+            && matches!(run(Place::Nowhere), (true, it) if it.wrong_values() < usual.wrong_values()
+                && it.missing_variants == usual.missing_variants)
+    };
+    (stops_midway || fails_at_the_end) && (is_elsewhere() || is_in_this_field())
 }
 
 /// The path, from the inside out, of the first picked entry that makes `shows` true. That is
@@ -84,10 +108,6 @@ fn first(
     search(input, &mut |entry| pick(entry) && !take_one(&mut before))
 }
 
-fn take_one(count: &mut usize) -> bool {
-    count.checked_sub(1).map(|left| *count = left).is_some()
-}
-
 /// The path, from the inside out, of the first entry that `is_it` accepts.
 fn search(
     value: &Clean<'_>,
@@ -105,31 +125,6 @@ fn search(
     };
     path.push(step);
     Some(path)
-}
-
-/// A copy in which the first `count` picked entries come twice, with `prefix` before their keys.
-fn doubled<'a>(value: &Clean<'a>, pick: Pick<'_>, count: &mut usize, prefix: &str) -> Clean<'a> {
-    match value {
-        Clean::List(items) => {
-            Clean::List(items.iter().map(|item| doubled(item, pick, count, prefix)).collect())
-        }
-        Clean::Object(entries) => {
-            let (mut twice, mut once) = (Vec::new(), Vec::new());
-            for entry in entries {
-                let is_picked = pick(entry) && take_one(count);
-                let (key, value) = (entry.key.clone(), doubled(&entry.value, pick, count, prefix));
-                if is_picked {
-                    let values = [value, entry.value.clone()];
-                    twice.extend(values.map(|it| Entry::new(format!("{prefix}{key}").into(), it)));
-                } else {
-                    once.push(Entry { key, value, role: entry.role });
-                }
-            }
-            twice.append(&mut once);
-            Clean::Object(twice)
-        }
-        other => other.clone(),
-    }
 }
 
 fn issue(message: &'static str, path: Vec<PathSegment>) -> Issue {

@@ -22,13 +22,17 @@ impl de::Error for Refusal {
         let message: String = message.to_string().chars().take(300).collect();
         Tally::note(|tally| {
             tally.others += 1;
+            tally.missing_variants += usize::from(message.starts_with("no variant of enum"));
             tally.lacks_128_bits |= message.ends_with("128 is not supported");
         });
         Self(Issue::new(message))
     }
 
     fn missing_field(field: &'static str) -> Self {
-        Tally::note(|tally| tally.others += 1);
+        Tally::note(|tally| {
+            tally.others += 1;
+            tally.missing_fields += 1;
+        });
         Self(Issue::invalid_type("nonoptional", "is required").at(field))
     }
 

@@ -13,12 +13,23 @@ pub(super) struct Tally {
     pub(super) declined: usize,
     pub(super) repeated_fields: usize,
     pub(super) others: usize,
+    /// How many of the others are for a missing field.
+    pub(super) missing_fields: usize,
+    /// How many of the others are for a flattened enum that has none of its keys.
+    pub(super) missing_variants: usize,
     /// Whether a 128-bit integer was asked of serde's buffer, which has none.
     pub(super) lacks_128_bits: bool,
 }
 
 impl Tally {
-    const NONE: Self = Self { declined: 0, repeated_fields: 0, others: 0, lacks_128_bits: false };
+    const NONE: Self = Self {
+        declined: 0,
+        repeated_fields: 0,
+        others: 0,
+        missing_fields: 0,
+        missing_variants: 0,
+        lacks_128_bits: false,
+    };
 
     /// What `deserialize` gives, and the errors that it made on the way.
     #[inline]
@@ -31,6 +42,10 @@ impl Tally {
         let mut tally = TALLY.get();
         change(&mut tally);
         TALLY.set(tally);
+    }
+
+    pub(super) const fn wrong_values(self) -> usize {
+        self.others - self.missing_fields
     }
 
     pub(super) const fn refusals(self) -> usize {

@@ -1,5 +1,6 @@
 //! Serde's attributes lose no input.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use netscript_service::prelude::*;
@@ -10,7 +11,7 @@ use super::ways::{app, components, form, json, refusal};
 /// A type whose objection no schema shows.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "u8")]
-struct Even(u8);
+pub(super) struct Even(u8);
 
 impl TryFrom<u8> for Even {
     type Error = &'static str;
@@ -69,6 +70,26 @@ with_both_derives! {
     }
 
     #[tokio::test]
+    async fn the_keys_of_a_recursive_map_are_probed_without_a_copy_for_each_level() {
+        thread_local!(static READS: Cell<usize> = const { Cell::new(0) });
+        fn counted<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u8, D::Error> {
+            READS.set(READS.get() + 1);
+            u8::deserialize(from)
+        }
+        #[derive(Serialize, Deserialize, EitherSchema)]
+        struct Tree {
+            #[serde(deserialize_with = "counted")]
+            id: u8,
+            #[serde(flatten)]
+            children: BTreeMap<String, Tree>,
+        }
+        const DEPTH: usize = 20;
+        let body = (1..DEPTH).fold(json!({ "id": 1 }), |child, _| json!({ "id": 1, "a": child }));
+        assert_eq!(json::<Tree>(&body).await.json(), body);
+        assert!(READS.get() <= 5 * DEPTH, "{}", READS.get());
+    }
+
+    #[tokio::test]
     async fn other_unknown_keys_are_still_ignored_or_kept() {
         let body = json!({ "kind": "Only", "number": 1, "x": [1] });
         assert_eq!(json::<Tagged<Limited>>(&body).await.json(), json!({ "kind": "Only", "number": 1 }));
@@ -91,7 +112,7 @@ with_both_derives! {
             (json!({ "method": "card" }), "last4"),
             (json!({ "last4": "4242" }), "method"),
             (json!({ "method": "cheque" }), "method"),
-            (json!({ "method": "split", "parts": 3 }), "method"),
+            (json!({ "method": "split", "parts": 3 }), "parts"),
         ] {
             assert_eq!(json::<Order>(&body).await.issues()[0], json!([key]), "{body}");
         }

@@ -20,6 +20,7 @@ mod attributes;
 mod calls;
 mod constraints;
 mod documents;
+mod groups;
 mod inputs;
 mod mistakes;
 mod outputs;

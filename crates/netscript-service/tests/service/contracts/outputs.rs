@@ -136,3 +136,32 @@ async fn a_structs_tag_and_a_pattern_that_is_only_sent_are_published() {
     let app = public(Router::new().procedure(procedure, async |_, ()| Ok(Secret("a".into()))));
     assert_eq!(post(&app.build().unwrap(), "/api/call", "").await.json(), "a");
 }
+
+#[tokio::test]
+async fn a_big_decimal_with_an_exponent_fits_its_schema() {
+    for text in ["0.00000001", "1e40"] {
+        let answer = super::ways::json::<bigdecimal::BigDecimal>(json!(text)).await;
+        let sent = answer.json().as_str().and_then(|it| it.parse::<bigdecimal::BigDecimal>().ok());
+        assert_eq!(sent, text.parse().ok(), "{}", answer.text());
+    }
+}
+
+#[tokio::test]
+async fn untyped_values_are_told_apart_in_a_set() {
+    type Set = std::collections::HashSet<serde_json::Value>;
+    let answer = super::ways::json::<Set>(json!([1, "a"])).await;
+    assert_eq!(answer.json().as_array().map(Vec::len), Some(2), "{}", answer.text());
+}
+
+#[tokio::test]
+async fn a_field_that_is_kept_out_of_the_schema_may_be_sent() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    struct Report {
+        id: u8,
+        #[serde(default)]
+        #[schemars(skip)]
+        trace: u8,
+    }
+    let answer = super::ways::json::<Report>(json!({ "id": 1 })).await;
+    assert_eq!(answer.json(), json!({ "id": 1, "trace": 0 }));
+}

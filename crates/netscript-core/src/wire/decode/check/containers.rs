@@ -67,18 +67,14 @@ impl<'a> Checker<'a> {
             let target = field.map_or_else(|| shape.other(&key), |it| OtherKeys::Kept(it.2.shape));
             let role = match (field, target) {
                 (Some((_, _, field)), _) if shape.may_flatten_option && !field.required => {
-                    Role::Optional(std::ptr::from_ref(shape).addr())
+                    let owner = std::ptr::from_ref(shape).addr();
+                    Role::Optional { owner, is_nesting: shape.option_depth > 1 }
                 }
                 (Some(_), _) => Role::Plain,
                 (None, OtherKeys::Ignored) => Role::Unknown,
                 (None, _) if shape.has_integer_keys => Role::Integer,
-                (None, _) => {
-                    if is_bare {
-                        Role::Plain
-                    } else {
-                        Role::Extra
-                    }
-                }
+                (None, _) if is_bare => Role::Plain,
+                (None, _) => Role::Extra,
             };
             let is_repeat = field.is_some_and(|(at, ..)| replace(&mut is_present[at], true));
             let segment = || PathSegment::clipped(&key);
@@ -93,6 +89,7 @@ impl<'a> Checker<'a> {
                 }
                 OtherKeys::Ignored if !self.is_output && is_bare => continue,
                 OtherKeys::Ignored if !self.is_output => Clean::Null,
+                OtherKeys::Ignored if shape.has_unlisted_fields => continue,
                 OtherKeys::Kept(shape) => self.under(segment, |c| c.value(shape, value)),
                 _ if shape.patterns.is_empty() => {
                     unknown.extend((unknown.len() < MAX_LISTED).then(segment));
@@ -149,6 +146,14 @@ impl<'a> Checker<'a> {
                 Clean::Object(entries.collect())
             }
         }
+    }
+
+    /// The same in an output, where it has no limits. A set's rule still has to compare it.
+    pub(super) fn sent_as_is(&mut self, node: &'a Node<'a>) -> Clean<'a> {
+        let outer = (replace(&mut self.is_trial, true), self.faults);
+        let clean = self.untyped(node);
+        (self.is_trial, self.faults) = outer;
+        clean
     }
 
     /// Refuses what could not be kept as it is, or could not be sent back.

@@ -132,7 +132,7 @@ impl<'a> Checker<'a> {
             (Kind::Never | Kind::Null, _) => None,
             (Kind::Nullable(inner), _) if self.is_blank(*inner, node) => Some(Clean::Null),
             (Kind::Nullable(inner), _) => Some(self.value(*inner, node)),
-            (Kind::Any, _) if self.is_output && rules.is_empty() => Some(Clean::Null),
+            (Kind::Any, _) if self.is_output && rules.is_empty() => Some(self.sent_as_is(node)),
             (Kind::Any, _) => Some(self.untyped(node)),
             (_, Node::Undefined) => Some(self.unfit(id, "is required")),
             (Kind::Bool, _) => self.boolean(node),

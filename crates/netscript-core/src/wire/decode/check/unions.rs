@@ -6,7 +6,7 @@ use crate::json::Node;
 use crate::schema::ShapeId;
 use crate::schema::shape::issues::one_of;
 use crate::schema::shape::{Field, Kind, Object, Tagged, Union};
-use crate::wire::decode::clean::{Clean, Role};
+use crate::wire::decode::clean::{Clean, Entry, Role};
 use crate::{Issue, PathSegment};
 
 impl<'a> Checker<'a> {
@@ -26,12 +26,29 @@ impl<'a> Checker<'a> {
     pub(super) fn union(&mut self, shape: &Union, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let mut clean = self.variant(shape, node)?;
         if let (Clean::Object(entries), Some(none)) = (&mut clean, self.none_of(shape)) {
-            for entry in entries.iter_mut().filter(|it| self.forbids(none, &it.key)) {
-                entry.role = Role::Optional(std::ptr::from_ref(shape).addr());
-            }
+            self.mark_optional(shape, none, entries);
             self.is_in_doubt = true;
         }
         Some(clean)
+    }
+
+    /// Marks the keys whose repeat tells most about the variant that is meant. Serde stops at a
+    /// repeated tag before it reads any content, and tries a shared key on each untagged variant.
+    fn mark_optional(&self, shape: &Union, none: &Object, entries: &mut [Entry<'a>]) {
+        let variants: Vec<_> =
+            shape.variants.iter().flat_map(|it| self.shapes.objects(*it)).collect();
+        let fields = |key: &str| -> Vec<_> {
+            variants.iter().filter_map(|it| Some(it.fields.get(key)?.shape)).collect()
+        };
+        let is_tag = |key: &str| fields(key).into_iter().any(|it| self.shapes.is_tag(it));
+        let own: Vec<_> = entries.iter_mut().filter(|it| self.forbids(none, &it.key)).collect();
+        let is_tagged = own.iter().any(|it| is_tag(&it.key));
+        let rank = |key: &str| if is_tagged { is_tag(key).into() } else { fields(key).len() };
+        let best = own.iter().map(|it| rank(&it.key)).min();
+        let is_nesting = variants.iter().any(|it| it.option_depth > 0);
+        for entry in own.into_iter().filter(|it| Some(rank(&it.key)) == best) {
+            entry.role = Role::Optional { owner: std::ptr::from_ref(shape).addr(), is_nesting };
+        }
     }
 
     /// The variant that stands for `None`, if the union is a flattened `Option` of an enum.

@@ -103,7 +103,7 @@ mod manual {
     pages! {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
         contracts = "docs/contracts", deployment = "docs/deployment",
-        jwt = "docs/jwt", operations = "docs/operations",
+        jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript"
     }

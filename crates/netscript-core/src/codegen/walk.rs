@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::schema::Schema;
+
 /// Calls `visit` on each schema in a document, after those inside it.
 pub(super) fn document(document: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     if let Some(paths) = document.get_mut("paths") {
@@ -19,6 +21,8 @@ pub(super) fn operations(part: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     for (key, value) in entries {
         match key.as_str() {
             "schema" => schema(value, visit),
+            // Its keys are the user's names, which may be any of these words.
+            "headers" => children(value).for_each(|header| operations(header, visit)),
             "example" | "examples" => {}
             _ => operations(value, visit),
         }
@@ -27,23 +31,10 @@ pub(super) fn operations(part: &mut Value, visit: &mut impl FnMut(&mut Value)) {
 
 /// The same for one schema. `true` and `false` as the rule for other keys are not visited.
 pub(super) fn schema(json: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    for (keyword, value) in json.as_object_mut().into_iter().flatten() {
-        match keyword.as_str() {
-            "additionalProperties" | "unevaluatedProperties" if value.is_boolean() => {}
-            "additionalProperties"
-            | "unevaluatedProperties"
-            | "propertyNames"
-            | "items"
-            | "contains"
-            | "contentSchema"
-            | "not"
-            | "if"
-            | "then"
-            | "else" => schema(value, visit),
-            "properties" | "patternProperties" | "prefixItems" | "allOf" | "anyOf" | "oneOf" => {
-                children(value).for_each(|inner| schema(inner, visit));
-            }
-            _ => {}
+    for (keyword, inner) in json.as_object_mut().into_iter().flat_map(Schema::directly_inside) {
+        let is_for_other_keys = matches!(keyword, "additionalProperties" | "unevaluatedProperties");
+        if !(is_for_other_keys && inner.is_boolean()) {
+            schema(inner, visit);
         }
     }
     visit(json);

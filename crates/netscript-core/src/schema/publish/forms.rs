@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::schema::model::{entries, items};
+use crate::schema::model::{Schema, entries, items};
 use crate::schema::names::referenced;
 
 pub(super) type Keywords = Map<String, Value>;
@@ -19,15 +19,25 @@ pub(in crate::schema) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Key
         let Value::Object(schema) = schema else { continue };
         visit(schema);
         let known = stack.len();
-        for (keyword, value) in schema {
-            match (keyword.as_str(), value) {
+        stack.extend(Schema::directly_inside(schema).map(|(_, inner)| inner));
+        stack[known..].reverse();
+    }
+}
+
+impl Schema<'_> {
+    /// The schemas one level inside the JSON of a schema, each with the keyword that holds it.
+    pub(crate) fn directly_inside(
+        schema: &mut Keywords,
+    ) -> impl Iterator<Item = (&str, &mut Value)> {
+        schema.iter_mut().flat_map(|(keyword, value)| {
+            let inside = match (keyword.as_str(), value) {
                 ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(list)) => {
-                    stack.extend(list);
+                    list.iter_mut().collect()
                 }
                 (
                     "properties" | "patternProperties" | "dependentSchemas" | "$defs",
                     Value::Object(map),
-                ) => stack.extend(map.values_mut()),
+                ) => map.values_mut().collect(),
                 (
                     "items"
                     | "contains"
@@ -35,16 +45,17 @@ pub(in crate::schema) fn walk(schema: &mut Value, mut visit: impl FnMut(&mut Key
                     | "additionalProperties"
                     | "unevaluatedProperties"
                     | "propertyNames"
+                    | "contentSchema"
                     | "not"
                     | "if"
                     | "then"
                     | "else",
                     inner,
-                ) => stack.push(inner),
-                _ => {}
-            }
-        }
-        stack[known..].reverse();
+                ) => vec![inner],
+                _ => Vec::new(),
+            };
+            inside.into_iter().map(|inner| (keyword.as_str(), inner))
+        })
     }
 }
 

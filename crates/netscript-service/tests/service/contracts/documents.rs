@@ -95,3 +95,29 @@ fn one_code_with_two_kinds_of_data_has_two_names() {
             .starts_with("FindNotFoundError GetNotFoundError Id ")
     );
 }
+
+#[test]
+fn a_type_is_kept_wherever_it_is_referred_to() {
+    #[derive(Serialize, JsonSchema)]
+    enum Kind {
+        Plain,
+    }
+    #[derive(Serialize, JsonSchema)]
+    struct Headers {
+        schema: Kind,
+    }
+    #[derive(Serialize, JsonSchema)]
+    struct Answer {
+        headers: Headers,
+    }
+    let in_a_header = document(Procedure::<(), Answer>::new("p").detailed_output());
+    assert_eq!(in_a_header["components"]["schemas"]["Kind"]["enum"], json!([Kind::Plain]));
+
+    #[derive(Serialize, JsonSchema)]
+    #[schemars(extend("dependentSchemas" = { "a": generator.subschema_for::<Id>() }))]
+    struct Dependent {
+        a: bool,
+    }
+    let in_a_keyword = document(Procedure::<(), Dependent>::new("p"));
+    assert_eq!(keys(&in_a_keyword["components"]["schemas"]["Id"]["properties"]), "id");
+}

@@ -169,6 +169,8 @@ fn a_default_of_an_input_stays() {
     defaults! {
         Off: bool = false;
         On: bool = true;
+        Unlimited: Option<u8> = None;
+        Limited: Option<u8> = Some(5);
         Whole: u8 = 1;
         Real: f64 = 1.0;
         Named: Name = Name { name: "a".into() };
@@ -180,6 +182,8 @@ fn a_default_of_an_input_stays() {
     let expected = ["input.field had the default false, and now has true"];
     assert_eq!(input::<Off, On>(), expected);
     assert_eq!(breaks(taking::<Off>().get("/a"), taking::<On>().get("/a")), expected);
+    assert_eq!(input::<Unlimited, Limited>(), ["input.field had the default null, and now has 5"]);
+    assert_eq!(input::<Limited, Unlimited>(), ["input.field had the default 5, and now has null"]);
     assert_eq!(input::<Named, Renamed>().len(), 1);
     assert_eq!(breaks(taking::<Named>().get("/a"), taking::<Renamed>().get("/a")).len(), 1);
 

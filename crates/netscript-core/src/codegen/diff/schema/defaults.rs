@@ -4,19 +4,23 @@ use serde_json::Value;
 
 use super::form::Form;
 use super::{Comparison, Misfit, Result};
-use crate::schema::Schema;
+use crate::schema::{JsonType, Model, Schema};
 
 /// A default of these is often the present time or a random id, new in each document.
 const VOLATILE_FORMATS: [&str; 3] = ["date-time", "date", "uuid"];
 
 impl<'a> Comparison<'a> {
-    /// A default that only one side states is no change: not every default is published.
+    /// A default that is known on only one side is no change: not every default is published.
     pub(super) fn defaults(
         &self,
         old: &[&'a Schema<'a>],
         new: &[&'a Schema<'a>],
     ) -> Result<Option<Misfit>> {
-        let [before, after] = [old, new].map(|all| all.iter().find_map(|schema| schema.default));
+        let (before, was_nullable) = stated_default(self.sender, old)?;
+        let (after, is_nullable) = stated_default(self.receiver, new)?;
+        // A default of `null` is never published. It is what an `Option` has unless it says more.
+        let unstated = (was_nullable && is_nullable).then_some(&Value::Null);
+        let (before, after) = (before.or(unstated), after.or(unstated));
         let Some((before, after)) = before.zip(after) else { return Ok(None) };
         let problem = || Misfit::new(format!("had the default {before}, and now has {after}"));
         Ok((!self.means_the_same(old, before, after)?).then(problem))
@@ -58,4 +62,15 @@ impl<'a> Comparison<'a> {
             _ => false,
         })
     }
+}
+
+/// The default of a field, which may stand behind a reference, and whether the field takes `null`.
+fn stated_default<'a>(
+    model: &'a Model<'a>,
+    field: &[&'a Schema<'a>],
+) -> Result<(Option<&'a Value>, bool)> {
+    let forms = Form::all_of(model, field)?;
+    let parts = forms.iter().flat_map(|form| &form.variant.0);
+    let default = field.iter().chain(parts).find_map(|schema| schema.default);
+    Ok((default, forms.iter().any(|form| form.kind == JsonType::Null)))
 }

@@ -176,6 +176,22 @@ struct Photo {
     caption: Option<String>,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Category {
+    name: String,
+    children: Vec<Category>,
+    rule: Rule,
+    settings: Value,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "op", rename_all = "lowercase")]
+enum Rule {
+    Always,
+    Tagged { tag: String },
+    All { of: Vec<Rule> },
+}
+
 #[derive(ProcedureError)]
 enum Missing {
     NotFound(Id),
@@ -222,6 +238,10 @@ trait Photos {
 trait Root {
     #[procedure(audience = internal)]
     async fn reindex(&self, cx: Context) -> Result<(), Error>;
+
+    async fn arrange(&self, cx: Context, input: Category) -> Result<Category, Error>;
+
+    async fn refresh(&self, cx: Context) -> Result<(), Error>;
 
     async fn ping(&self, cx: Context) -> Result<String, Error>;
 }

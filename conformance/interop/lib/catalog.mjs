@@ -33,6 +33,14 @@ const fields = {
 };
 export const Product = z.object({ id: z.uuid(), ...fields, createdAt: z.date() });
 
+// Both ways to write a recursive type.
+const Rule = z.lazy(() => z.discriminatedUnion('op', [
+  z.object({ op: z.literal('always') }),
+  z.object({ op: z.literal('tagged'), tag: z.string() }),
+  z.object({ op: z.literal('all'), of: z.array(Rule) }),
+]));
+const Category = z.object({ name: z.string(), get children() { return z.array(Category); }, rule: Rule, settings: z.json() });
+
 const required = (scopes, roles) => ({ access: { authentication: 'required', authorization: { scopes, roles } } });
 const missing = { NOT_FOUND: { status: 404, data: Id } };
 
@@ -77,6 +85,8 @@ export const contract = {
     raw: oc.route({ method: 'PUT', path: '/photos' }).input(z.file()).output(z.file()),
   },
   reindex: oc.meta({ access: { audience: 'internal' } }),
+  arrange: oc.input(Category).output(Category),
+  refresh: oc.input(z.object({})),
   ping: oc.output(z.string()),
 };
 

@@ -1,7 +1,7 @@
 // `netscript diff` between the document that oRPC writes for a Zod contract, and that of its Rust port.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { eventIterator } from '@orpc/contract';
+import { eventIterator, oc } from '@orpc/contract';
 import * as z from 'zod';
 import { contract, documentOf, Product } from '../lib/catalog.mjs';
 import { findings } from '../lib/diff.mjs';
@@ -13,6 +13,19 @@ test('a faithful port has no findings', async (t) => {
 test('nor has it when oRPC names its schemas', async (t) => {
   const commonSchemas = { Product: { schema: Product, strategy: 'output' }, Undefined: { error: 'UndefinedError' } };
   assert.deepEqual(findings(t, await documentOf(contract, { commonSchemas }), 'catalog'), []);
+});
+
+test('the security of a whole document holds for operations that state none', async (t) => {
+  const document = await documentOf({ ping: contract.ping }, { security: [{ bearerAuth: [] }] });
+  assert.deepEqual(findings(t, JSON.stringify(document), 'catalog'), ['weakens access: ping: authentication was required, and is now undeclared']);
+});
+
+test('a recursive type is compared as far as oRPC writes it', async (t) => {
+  const Loose = z.object({ name: z.unknown(), get children() { return z.array(Loose); } });
+  const lines = findings(t, await documentOf({ arrange: oc.input(Loose) }), 'catalog');
+  for (const expected of ['input.name no longer accepts any value', 'input.children[].rule is new and required']) {
+    assert.ok(lines.includes(`breaks callers: arrange: ${expected}`), lines.join('\n'));
+  }
 });
 
 /** A copy of a procedure with other settings. */

@@ -211,3 +211,16 @@ fn the_type_of_keys_counts() {
         NOTHING
     );
 }
+
+#[test]
+fn a_union_of_every_kind_is_any_value() {
+    types! {
+        #[serde(untagged)]
+        enum Json<Object> { Null, Flag(bool), Number(f64), Text(String), List(Vec<Value>), Object(Object) }
+    }
+    assert_eq!(input::<Value, Json<BTreeMap<String, Value>>>(), NOTHING);
+    assert_eq!(output::<Json<BTreeMap<String, Value>>, Value>(), NOTHING);
+    let expected = ["input no longer accepts any value"];
+    assert_eq!(input::<Value, Json<BTreeMap<String, bool>>>(), expected);
+    assert_eq!(input::<Value, Json<Name>>(), expected);
+}

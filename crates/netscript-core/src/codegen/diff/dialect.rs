@@ -27,6 +27,9 @@ impl Writer {
 }
 
 pub(super) fn unify(document: &mut Value, writer: Writer) {
+    if writer == Writer::Other {
+        inherit_security(document);
+    }
     walk::document(document, &mut |schema| {
         let Value::Object(keywords) = schema else { return };
         if writer == Writer::Other {
@@ -47,6 +50,15 @@ pub(super) fn unify(document: &mut Value, writer: Writer) {
 /// Whether it is how oRPC writes a body that is `void`, or of which the contract says nothing.
 pub(super) fn says_nothing(schema: &Value) -> bool {
     matches!(items(&schema["anyOf"]), [value, Value::Bool(false)] if *value == false || *value == json!({}))
+}
+
+/// In our own documents, an operation without `security` is left to the guards instead.
+fn inherit_security(document: &mut Value) {
+    let Some(general) = document.get("security").cloned() else { return };
+    let operations = walk::children(&mut document["paths"]).flat_map(walk::children);
+    for operation in operations.filter_map(Value::as_object_mut) {
+        operation.entry("security").or_insert_with(|| general.clone());
+    }
 }
 
 fn mark_file(schema: &mut Map<String, Value>) {

@@ -18,7 +18,8 @@ pub(super) fn compare(
     (new_model, new): (&Model<'_>, &Operation<'_>),
 ) -> Result<Vec<Finding>> {
     let have_key_rules = ![old.writer, new.writer].contains(&Writer::FirstRelease);
-    let documents = Documents { old: old_model, new: new_model, have_key_rules };
+    let is_old_unrolled = old.writer == Writer::Other;
+    let documents = Documents { old: old_model, new: new_model, have_key_rules, is_old_unrolled };
     let mut breaks = Breaks { documents, found: Vec::new() };
     if old.route != new.route {
         breaks.found.push(format!("the route `{}` is now `{}`", old.route, new.route));
@@ -93,7 +94,9 @@ impl Breaks<'_> {
             }
             (Some(before), None) => {
                 self.in_fields(before, &object_of([]))?;
-                Some("input was removed")
+                // A procedure without an input still takes `{}`.
+                let fields = self.documents.old.struct_fields(before);
+                fields.is_none().then_some("input was removed")
             }
             (None, Some(after)) if is_newly_needed => {
                 self.in_fields(&object_of([]), after)?;

@@ -47,7 +47,9 @@ impl<'a> Comparison<'a> {
         sent: &Variant<'a>,
         accepted: &Variant<'a>,
     ) -> Result<Vec<Misfit>> {
-        let is_missed = accepted.requires(name) && !sent.requires(name);
+        let is_missed = accepted.requires(name)
+            && !sent.requires(name)
+            && !self.is_cut_off(&sent.property(name))?;
         let field = |of: &Variant<'a>| Some(of.property(name)).filter(|all| !all.is_empty());
         let (problem, effect) = match (self.direction, field(sent), field(accepted)) {
             (Direction::Input, Some(_), None) if accepted.map_values().is_none() => (
@@ -89,7 +91,8 @@ impl<'a> Comparison<'a> {
             (sent.each(|part| part.patterns.get(pattern)), theirs)
         };
         let patterns = sent.each(|part| part.patterns.keys().copied()).into_iter().map(by_pattern);
-        let rest = sent.map_values().map(|ours| (ours, accepted.map_values()));
+        let any_values = sent.0.is_empty().then(Vec::new);
+        let rest = sent.map_values().or(any_values).map(|ours| (ours, accepted.map_values()));
 
         let mut misfits = Vec::new();
         for (ours, theirs) in patterns.chain(rest) {

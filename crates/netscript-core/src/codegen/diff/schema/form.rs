@@ -31,6 +31,10 @@ impl<'a> Form<'a> {
         forms.filter(|form| variant.allows(form.kind)).collect()
     }
 
+    pub(super) fn is_anything(&self) -> bool {
+        self.variant.0.is_empty()
+    }
+
     pub(super) fn describe(&self) -> String {
         match self.kind.name() {
             "null" => "null".into(),

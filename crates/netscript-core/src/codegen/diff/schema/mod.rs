@@ -76,6 +76,8 @@ pub(super) struct Documents<'a> {
     pub(super) new: &'a Model<'a>,
     /// Whether both state what the type of a map's keys requires.
     pub(super) have_key_rules: bool,
+    /// Whether the old one repeats a recursive type a few times and then ends it with `{}`.
+    pub(super) is_old_unrolled: bool,
 }
 
 pub(super) fn compare(
@@ -103,14 +105,17 @@ struct Comparison<'a> {
     /// The pairs that are being compared, or that fit if those do. This ends recursive types.
     assumed: Vec<Pair<'a>>,
     failed: HashMap<Pair<'a>, Vec<Misfit>>,
-    depth: usize,
+    /// The accepted arrays and objects around the values that are being compared.
+    parents: Vec<Variant<'a>>,
+    is_sent_unrolled: bool,
     /// Whether it matters which of several variants is the first to fit.
     minds_order: bool,
     minds_keys: bool,
 }
 
 impl<'a> Comparison<'a> {
-    fn new(direction: Direction, Documents { old, new, have_key_rules }: Documents<'a>) -> Self {
+    fn new(direction: Direction, documents: Documents<'a>) -> Self {
+        let Documents { old, new, have_key_rules, is_old_unrolled } = documents;
         let (sender, receiver) = direction.pick((old, new), (new, old));
         Self {
             direction,
@@ -118,7 +123,8 @@ impl<'a> Comparison<'a> {
             receiver,
             assumed: Vec::new(),
             failed: HashMap::new(),
-            depth: 0,
+            parents: Vec::new(),
+            is_sent_unrolled: is_old_unrolled && direction == Direction::Input,
             minds_keys: have_key_rules,
             minds_order: direction == Direction::Input,
         }
@@ -130,18 +136,34 @@ impl<'a> Comparison<'a> {
         sent: &[&'a Schema<'a>],
         accepted: &[&'a Schema<'a>],
     ) -> Result<Vec<Misfit>> {
-        let sent = Form::all_of(self.sender, sent)?;
-        let accepted = Form::all_of(self.receiver, accepted)?;
-        let is_anything = |form: &Form<'_>| form.variant.0.is_empty();
-        if accepted.iter().any(is_anything) {
+        if self.is_cut_off(sent)? {
             return Ok(Vec::new());
         }
-        if sent.iter().any(is_anything) {
+        let sent = Form::all_of(self.sender, sent)?;
+        let accepted = Form::all_of(self.receiver, accepted)?;
+        if accepted.iter().any(Form::is_anything) {
+            return Ok(Vec::new());
+        }
+        if sent.iter().any(Form::is_anything) {
+            // A union of every kind of value, such as Zod's `json()`, is as good as anything.
+            let has_a_place = |form: &Form<'_>| accepted.iter().any(|it| form.kind.fits(it.kind));
+            if sent.iter().all(has_a_place) && self.unions(&sent, &accepted)?.is_empty() {
+                return Ok(Vec::new());
+            }
             let problem =
                 self.direction.pick("no longer accepts any value", "can now be any value");
             return Ok(vec![Misfit::new(problem)]);
         }
         self.unions(&sent, &accepted)
+    }
+
+    /// Whether `sent` is where its writer gave up on a recursive type, and so says nothing.
+    fn is_cut_off(&self, sent: &[&'a Schema<'a>]) -> Result<bool> {
+        let repeats = |(at, parent)| self.parents[..at].contains(parent);
+        Ok(self.is_sent_unrolled
+            && !sent.is_empty()
+            && self.parents.iter().enumerate().any(repeats)
+            && Form::all_of(self.sender, sent)?.iter().any(Form::is_anything))
     }
 
     /// Compares the schemas of a field or an item.
@@ -167,17 +189,17 @@ impl<'a> Comparison<'a> {
         if self.assumed.contains(&pair) {
             return Ok(misfits);
         }
-        if self.depth >= MAX_DEPTH {
+        if self.parents.len() >= MAX_DEPTH {
             return Err(format!("its types nest more than {MAX_DEPTH} deep"));
         }
         let earlier = self.assumed.len();
         self.assumed.push(pair.clone());
-        self.depth += 1;
+        self.parents.push(accepted.variant.clone());
         misfits.extend(match sent.kind {
             JsonType::Array => self.arrays(&sent.variant, &accepted.variant)?,
             _ => self.objects(&sent.variant, &accepted.variant)?,
         });
-        self.depth -= 1;
+        self.parents.pop();
         if !misfits.is_empty() {
             // What was found to fit since then may have rested on this pair.
             self.assumed.truncate(earlier);

@@ -18,7 +18,12 @@ impl<'a> Comparison<'a> {
         if lost.is_empty() || !self.minds_order {
             return Ok(Vec::new());
         }
-        let documents = Documents { old: self.sender, new: self.sender, have_key_rules: true };
+        let documents = Documents {
+            old: self.sender,
+            new: self.sender,
+            have_key_rules: true,
+            is_old_unrolled: false,
+        };
         let mut before = Self::new(Direction::Input, documents);
         before.minds_order = false;
         for earlier in ahead.iter().filter(|earlier| earlier.kind == form.kind) {

@@ -169,6 +169,8 @@ fn a_default_of_an_input_stays() {
     defaults! {
         Off: bool = false;
         On: bool = true;
+        Unlimited: Option<u8> = None;
+        Limited: Option<u8> = Some(5);
         Whole: u8 = 1;
         Real: f64 = 1.0;
         Named: Name = Name { name: "a".into() };
@@ -180,6 +182,8 @@ fn a_default_of_an_input_stays() {
     let expected = ["input.field had the default false, and now has true"];
     assert_eq!(input::<Off, On>(), expected);
     assert_eq!(breaks(taking::<Off>().get("/a"), taking::<On>().get("/a")), expected);
+    assert_eq!(input::<Unlimited, Limited>(), ["input.field had the default null, and now has 5"]);
+    assert_eq!(input::<Limited, Unlimited>(), ["input.field had the default 5, and now has null"]);
     assert_eq!(input::<Named, Renamed>().len(), 1);
     assert_eq!(breaks(taking::<Named>().get("/a"), taking::<Renamed>().get("/a")).len(), 1);
 
@@ -206,4 +210,17 @@ fn the_type_of_keys_counts() {
         findings(&released, &document(&Contract::new().procedure(taking::<By<Uuid>>()))),
         NOTHING
     );
+}
+
+#[test]
+fn a_union_of_every_kind_is_any_value() {
+    types! {
+        #[serde(untagged)]
+        enum Json<Object> { Null, Flag(bool), Number(f64), Text(String), List(Vec<Value>), Object(Object) }
+    }
+    assert_eq!(input::<Value, Json<BTreeMap<String, Value>>>(), NOTHING);
+    assert_eq!(output::<Json<BTreeMap<String, Value>>, Value>(), NOTHING);
+    let expected = ["input no longer accepts any value"];
+    assert_eq!(input::<Value, Json<BTreeMap<String, bool>>>(), expected);
+    assert_eq!(input::<Value, Json<Name>>(), expected);
 }

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::{Admission, AuthnRequest, AuthzRequest, Coverage, GuardedPolicy, Principal};
 use crate::routing::path::below;
-use crate::routing::{DOCS_PATH, Route, Routes, Target};
+use crate::routing::{DOCS_PATH, Procedures, Route, Routes, Target};
 use crate::support::refusal::Refusal;
 use crate::support::unwind::{caught, describe};
 use crate::{Access, Authentication, BoxError};
@@ -68,6 +68,13 @@ impl Guard {
             Some(access) => !is_open(access),
             None => self.coverage.is_strict || self.guards_path(route.path(), true),
         })
+    }
+
+    /// Whether a procedure needs a principal although its contract does not say so.
+    pub(crate) fn guards_undeclared(&self, procedures: &Procedures) -> bool {
+        let undeclared = procedures.iter().filter(|served| served.access.is_none());
+        let mut paths = undeclared.flat_map(|served| procedures.paths_of(served));
+        paths.any(|path| self.coverage.is_strict || self.guards_path(&path, true))
     }
 
     /// Refuses a request without a principal.

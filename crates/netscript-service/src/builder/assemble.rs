@@ -40,7 +40,7 @@ impl ServiceBuilder {
         let mut quotas = Quotas::default();
         let (stretches, last_stages) =
             self.stages(&mut routes, &mut quotas, &procedure_log.redactor)?;
-        let docs = self.documents(&routes.procedures)?;
+        let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
         self.check(&routes, &quotas)?;
         self.announce_posture(
@@ -157,7 +157,11 @@ impl ServiceBuilder {
         Ok((stretches, stages))
     }
 
-    fn documents(&mut self, procedures: &Procedures) -> Result<Docs, ConfigError> {
+    fn documents(
+        &mut self,
+        procedures: &Procedures,
+        guard: Option<&Guard>,
+    ) -> Result<Docs, ConfigError> {
         let title = format!("{} API", self.config.name);
         let defaults =
             OpenApiOptions::new().title(&title).version(self.config.version_or_default()).server(
@@ -165,6 +169,8 @@ impl ServiceBuilder {
                     .rest_mount()
                     .map_or("/api", |mount| if mount.is_empty() { "/" } else { mount }),
             );
+        let is_guarded = guard.is_some_and(|guard| guard.guards_undeclared(procedures));
+        let defaults = if is_guarded { defaults.guarded() } else { defaults };
         let spec = self
             .openapi
             .take()

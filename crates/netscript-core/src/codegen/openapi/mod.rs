@@ -29,7 +29,7 @@ impl Contract {
     pub fn openapi(&self, options: &OpenApiOptions) -> Result<Value, ConfigError> {
         let published = Published::of(self)?;
         let schemas = published.read()?;
-        let has_credentials = access::has_credentials(self);
+        let has_credentials = options.is_guarded || access::has_credentials(self);
         let errors = Errors::of(&schemas, has_credentials);
         let mut paths = json!({});
         for procedure in &schemas.procedures {
@@ -44,7 +44,7 @@ impl Contract {
 
         let mut named = schemas.definitions.clone();
         named.extend(errors.schemas());
-        let OpenApiOptions { title, version, description, servers } =
+        let OpenApiOptions { title, version, description, servers, .. } =
             options.clone().or(OpenApiOptions::new().title("API").version("1.0.0").server("/api"));
         let mut document = json!({
             "openapi": "3.1.1",

@@ -6,12 +6,19 @@ pub struct OpenApiOptions {
     pub(super) version: Option<String>,
     pub(super) description: Option<String>,
     pub(super) servers: Vec<String>,
+    pub(super) is_guarded: bool,
 }
 
 impl OpenApiOptions {
     /// Options that leave everything to the service.
     pub const fn new() -> Self {
-        Self { title: None, version: None, description: None, servers: Vec::new() }
+        Self {
+            title: None,
+            version: None,
+            description: None,
+            servers: Vec::new(),
+            is_guarded: false,
+        }
     }
 
     /// Sets the title. A service's default is `<name> API`.
@@ -35,6 +42,12 @@ impl OpenApiOptions {
         self
     }
 
+    /// Offers a token even if no procedure declares that it reads one. A service does so by itself
+    /// if its guard covers a procedure that declares no access.
+    pub fn guarded(self) -> Self {
+        Self { is_guarded: true, ..self }
+    }
+
     /// Takes from `defaults` whatever is not set here.
     pub fn or(self, defaults: Self) -> Self {
         Self {
@@ -42,6 +55,7 @@ impl OpenApiOptions {
             version: self.version.or(defaults.version),
             description: self.description.or(defaults.description),
             servers: if self.servers.is_empty() { defaults.servers } else { self.servers },
+            is_guarded: self.is_guarded || defaults.is_guarded,
         }
     }
 }

@@ -10,8 +10,8 @@ use netscript_service::client::{Client, HttpTransport, TransportErrorKind};
 use netscript_service::prelude::*;
 
 use super::browser::verdict;
-use crate::support::run_again;
 use super::{failure, wire};
+use crate::support::run_again;
 
 struct Peer {
     node: Child,

@@ -220,3 +220,15 @@ async fn every_401_has_a_challenge() {
         assert_eq!((answer.status(), answer.header("www-authenticate")), (401, Some(challenge)));
     }
 }
+
+#[tokio::test]
+async fn the_document_offers_a_token_where_only_the_guard_asks_for_one() {
+    let router = || whoami([("me", None)]);
+    let app = under(AuthPolicy::guarded(users()), router()).build().unwrap();
+    let served = send(&app, "GET /api/openapi.json", &ADA, "").await.json();
+    assert_eq!(served["security"][1], serde_json::json!({ "bearerAuth": [] }));
+    assert!(served["paths"]["/me"]["get"]["responses"]["401"].is_object());
+
+    let options = netscript_service::OpenApiOptions::new().title("test API").guarded();
+    assert_eq!(served, router().contract().openapi(&options).unwrap());
+}

@@ -2,9 +2,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Executed, Idempotency};
+use crate::command::is_same_request;
 use crate::store::{ReceiptClaim, StoredReceipt};
 use crate::text::{is_bounded, is_lower_hex};
-use crate::{CanonicalJson, CodecError, CodecPhase, Failure, FailureKind};
+use crate::{CanonicalJson, CodecError, CodecPhase, Command, Envelope, Failure, FailureKind};
 
 /// The first answer, from a receipt that is trusted no further than it can be checked.
 pub(super) fn replay<T: Serialize + DeserializeOwned>(
@@ -28,6 +29,23 @@ pub(super) fn replay<T: Serialize + DeserializeOwned>(
         correlation_id: receipt.correlation_id,
         records: (0, 0),
     })
+}
+
+/// The first answer, if a receipt with another hash is for another spelling of this request.
+pub(super) fn replay_respelled<C: Command>(
+    receipt: StoredReceipt,
+    claim: &ReceiptClaim,
+    command: &C,
+    envelope: &Envelope,
+    input: &C::Input,
+) -> Result<Executed<C::Output>, Failure> {
+    let is_same = receipt.command_version == claim.command_version
+        && is_same_request(command, envelope, input, &claim.scope, &receipt.request_hash)
+            .unwrap_or(false);
+    if !is_same {
+        return Err(FailureKind::IdempotencyKeyReuse.into());
+    }
+    replay(StoredReceipt { request_hash: claim.request_hash.clone(), ..receipt }, claim)
 }
 
 pub(super) fn undecodable(error: CodecError) -> Failure {

@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use futures_util::FutureExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::replay::{replay, undecodable};
+use super::replay::{replay, replay_respelled, undecodable};
 use super::{Executed, Executor, Idempotency, check_signal};
-use crate::command::{Identity, is_same_request};
+use crate::command::Identity;
 use crate::limit::unencodable;
 use crate::store::{
     Claim, Completion, ReceiptClaim, Store, StoredReceipt, Transaction, TransactionOptions,
@@ -58,8 +58,9 @@ impl<'a, S: Store> Run<'a, S> {
         let deadline = Instant::now() + TransactionOptions::TIMEOUT;
 
         let mut run = Self { executor, tx, execution, phase: StorePhase::Claim };
-        let steps = AssertUnwindSafe(run.steps(claim.as_ref(), candidate_id, command, input))
-            .catch_unwind();
+        let mut differing = None;
+        let steps = run.steps(claim.as_ref(), candidate_id, command, input, &mut differing);
+        let steps = AssertUnwindSafe(steps).catch_unwind();
         // On a timeout the transaction is dropped: a rollback would queue behind a stuck statement.
         let Ok(outcome) = timeout_at(deadline, steps).await else {
             return Err(timed_out(run.phase, true).into());
@@ -67,8 +68,18 @@ impl<'a, S: Store> Run<'a, S> {
         let executed = match outcome {
             Ok(Ok(executed)) => executed,
             Ok(Err(error)) => {
-                run.roll_back(deadline).await;
-                return Err(error);
+                let execution = run.roll_back(deadline).await;
+                // Trying other spellings takes a while, which no other writer should wait for.
+                let Some(((receipt, input), claim)) = differing.zip(claim) else {
+                    return Err(error);
+                };
+                return Ok(replay_respelled(
+                    receipt,
+                    &claim,
+                    command,
+                    execution.envelope(),
+                    &input,
+                )?);
             }
             Err(panic) => {
                 run.roll_back(deadline).await;
@@ -83,9 +94,10 @@ impl<'a, S: Store> Run<'a, S> {
         Ok(executed)
     }
 
-    async fn roll_back(self, deadline: Instant) {
+    async fn roll_back(self, deadline: Instant) -> Execution {
         // A rollback that runs out of time drops the transaction, which ends it too.
         let _ = timeout_at(deadline, self.tx.rollback()).await;
+        self.execution
     }
 
     async fn steps<C: Handle<S>>(
@@ -94,6 +106,7 @@ impl<'a, S: Store> Run<'a, S> {
         candidate_id: String,
         command: &C,
         input: C::Input,
+        differing: &mut Option<(StoredReceipt, C::Input)>,
     ) -> Outcome<C> {
         self.enter(StorePhase::Claim)?;
         let Some(claim) = claim else {
@@ -107,21 +120,11 @@ impl<'a, S: Store> Run<'a, S> {
                 self.apply(receipt_id, Idempotency::Claimed, command, input).await
             }
             Claim::Replay(receipt) => Ok(replay(receipt, claim)?),
-            Claim::Differs(receipt)
-                if receipt.command_version == claim.command_version
-                    && is_same_request(
-                        command,
-                        self.execution.envelope(),
-                        &input,
-                        &claim.scope,
-                        &receipt.request_hash,
-                    )
-                    .unwrap_or(false) =>
-            {
-                let request_hash = claim.request_hash.clone();
-                Ok(replay(StoredReceipt { request_hash, ..receipt }, claim)?)
+            Claim::Differs(receipt) => {
+                *differing = Some((receipt, input));
+                Err(FailureKind::IdempotencyKeyReuse.into())
             }
-            Claim::Differs(_) | Claim::Mismatch => Err(FailureKind::IdempotencyKeyReuse.into()),
+            Claim::Mismatch => Err(FailureKind::IdempotencyKeyReuse.into()),
             Claim::Busy { retry_after_ms } => {
                 Err(FailureKind::InProgress { retry_after_ms }.into())
             }

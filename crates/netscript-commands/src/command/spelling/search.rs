@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::optional::Optional;
 
-/// A real mismatch uses all of this up, while its transaction is open.
+/// A real mismatch uses all of this up.
 const MAX_BYTES: usize = 2 << 20;
 const MIN_TRIES: usize = 8;
 const MAX_TRIES: usize = 4096;

@@ -1,4 +1,5 @@
 use std::sync::atomic::Ordering;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::future::join_all;
@@ -20,6 +21,7 @@ on_both_databases!(
     one_user_sends_one_key_in_two_tenants,
     one_key_never_returns_another_commands_or_actors_answer,
     awkward_json_replays_exactly,
+    no_writer_waits_while_other_spellings_are_tried,
     nul_is_refused_before_the_database_sees_it,
     a_swallowed_error_that_ended_the_transaction_is_not_a_success,
     a_failed_statement_is_a_business_failure,
@@ -48,6 +50,26 @@ async fn every_column_holds_its_value<B: Backend>(db: Db<B>) {
          credit|account|a|bearer|[1]|events|bank.credited|[1]|{TRACEPARENT}|a=b|0|bank.credit|1|request"
     );
     assert_eq!(db.sql(select).await, [expected]);
+}
+
+async fn no_writer_waits_while_other_spellings_are_tried<B: Backend>(db: Db<B>) {
+    credit(&db.store, key(1), change("a")).await.unwrap();
+    let (started, mut searching) = tokio::sync::mpsc::unbounded_channel();
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let envelope = key(1).with_sent_input(move || {
+        started.send(()).unwrap();
+        released.lock().unwrap().recv().ok().map(|()| json!({}))
+    });
+    let (store, runtime) = (db.store.clone(), tokio::runtime::Handle::current());
+    let other = Change { memo: json!(1), ..change("a") };
+    let reuse = tokio::task::spawn_blocking(move || {
+        kind(runtime.block_on(credit(&store, envelope, other)))
+    });
+    searching.recv().await.unwrap();
+    credit(&db.store, key(2), change("a")).await.unwrap();
+    drop(release);
+    assert_eq!(reuse.await.unwrap(), FailureKind::IdempotencyKeyReuse);
 }
 
 async fn simultaneous_duplicates_run_the_handler_once<B: Backend>(db: Db<B>) {

@@ -16,6 +16,7 @@ pub(super) struct Container<'a> {
     items: Vec<Value>,
     members: Map<String, Value>,
     next_key: String,
+    next_is_field: bool,
     /// The value of embedded JSON text, which stands in place of the container.
     embedded: Option<Value>,
 }
@@ -28,6 +29,7 @@ impl<'a> Container<'a> {
             items: Vec::new(),
             members: Map::new(),
             next_key: String::new(),
+            next_is_field: false,
             embedded: None,
         }
     }
@@ -51,7 +53,7 @@ impl<'a> Container<'a> {
         self.builder.wrote_some = false;
         let member = member.serialize(&mut *self.builder)?;
         let Builder { keeps_unset, wrote_some, .. } = *self.builder;
-        if !keeps_unset && !wrote_some && member.is_null() && null_is_unset::<T>(is_field) {
+        if !keeps_unset && !wrote_some && is_field && member.is_null() && null_is_unset::<T>() {
             return Ok(());
         }
         match self.members.insert(key, member) {
@@ -82,12 +84,12 @@ impl<'a> Container<'a> {
     }
 }
 
-/// Whether a `T` is the same for an absent member and for `null`. A patch writes the very `None`
-/// that an `Option` does, so only the type can tell. In untyped JSON, a null member is data.
-fn null_is_unset<T: ?Sized>(is_field: bool) -> bool {
+/// Whether a field of type `T` is the same when absent and when `null`. A patch writes the very
+/// `None` that an `Option` does, so only the type can tell.
+fn null_is_unset<T: ?Sized>() -> bool {
     let name = type_name::<T>().trim_start_matches('&');
     name.starts_with(type_name::<Option<()>>().trim_end_matches("()>"))
-        || (is_field && name == type_name::<Value>())
+        || name == type_name::<Value>()
 }
 
 /// With `preserve_order`, a value must list its keys as its stored text will when that is parsed.
@@ -138,12 +140,15 @@ impl ser::SerializeMap for Container<'_> {
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Built<()> {
         self.next_key = text_of(key)?;
+        // A struct that flattens another is written as a map, with a bare `str` for each name.
+        // In a real map, a null entry is data.
+        self.next_is_field = type_name::<T>() == type_name::<str>();
         Ok(())
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, member: &T) -> Built<()> {
         let key = std::mem::take(&mut self.next_key);
-        self.insert(key, member, false)
+        self.insert(key, member, self.next_is_field)
     }
 
     fn end(self) -> Built {

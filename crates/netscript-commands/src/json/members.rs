@@ -36,9 +36,12 @@ pub(crate) fn locate<'v>(root: &'v Value, path: &[Step<'_>]) -> Option<&'v Value
     })
 }
 
+/// Each member's path is copied, hashed and compared, so a long key counts for all that it holds.
+const MAX_PATH_BYTES: usize = 8 << 20;
+
 /// The innermost members of `root`, in the order of its canonical text.
 pub(crate) fn members(root: &Value) -> Result<Vec<Member<'_>>, CodecError> {
-    let mut walk = Walk { path: Vec::new(), offset: 0, found: Vec::new() };
+    let mut walk = Walk { path: Vec::new(), offset: 0, path_bytes: 0, found: Vec::new() };
     walk.value(root)?;
     Ok(walk.found)
 }
@@ -46,10 +49,21 @@ pub(crate) fn members(root: &Value) -> Result<Vec<Member<'_>>, CodecError> {
 struct Walk<'a> {
     path: Vec<Step<'a>>,
     offset: usize,
+    path_bytes: usize,
     found: Vec<Member<'a>>,
 }
 
 impl<'a> Walk<'a> {
+    fn count_path(&mut self) -> Result<(), CodecError> {
+        let keys =
+            self.path.iter().map(|step| if let Step::Key(key) = step { key.len() } else { 0 });
+        self.path_bytes += size_of_val(&self.path[..]) + keys.sum::<usize>();
+        match self.path_bytes > MAX_PATH_BYTES {
+            true => Err(CodecError::invalid("the paths to its members are too long")),
+            false => Ok(()),
+        }
+    }
+
     /// Moves past `value`, and tells whether it holds nothing further.
     fn value(&mut self, value: &'a Value) -> Result<bool, CodecError> {
         match value {
@@ -67,6 +81,7 @@ impl<'a> Walk<'a> {
                     self.offset = start + text::write(&key.as_str().into())?.len() + 1;
                     self.path.push(Step::Key(key));
                     if self.value(value)? {
+                        self.count_path()?;
                         let (path, span) = (self.path.clone(), start..self.offset);
                         self.found.push(Member { path, key, value, span });
                     }

@@ -26,7 +26,7 @@ impl SentInput {
         input.key(&endpoint.format, headers)
     }
 
-    /// Its lists, objects and nulls, with `true` for every other value.
+    /// Its lists and objects, and each `null`, `false`, `0` and `""`, with `true` for every other value.
     pub fn outline(&self) -> Option<Value> {
         let (endpoint, input, headers) = &*self.0;
         input.outline(&endpoint.format, headers)

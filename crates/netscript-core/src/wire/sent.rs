@@ -34,6 +34,9 @@ pub(crate) fn key_in(input: &Node<'_>, procedure: &ProcedureInfo) -> Option<Stri
 fn outline(node: &Node<'_>) -> Value {
     match node {
         Node::Null => Value::Null,
+        Node::Bool(false) => false.into(),
+        Node::Number("0") => 0.into(),
+        Node::Text(text) if text.is_empty() => "".into(),
         Node::List(items) => items.iter().map(outline).collect(),
         Node::Indexed(items) => items.values().map(outline).collect(),
         Node::Object(fields) => {

@@ -5,11 +5,12 @@
 //! same are hashed in turn, the likeliest first. New receipts always get serde's spelling.
 
 mod optional;
+mod placement;
 mod search;
-
-use serde_json::Value;
+mod skipped;
 
 use self::optional::Evidence;
+use self::placement::Placement;
 use super::identity::{material, remove_key};
 use super::{Command, Envelope};
 use crate::json::{members, without_unset};
@@ -25,51 +26,35 @@ pub(crate) fn is_same_request<C: Command>(
     let Ok(wanted) = hex::decode(stored_hash) else { return Ok(false) };
     let fingerprint = command.fingerprint(input);
     let whole = CanonicalJson::encode(input)?;
+    let printed = CanonicalJson::encode(&fingerprint)?;
+    let placement = Placement::of(printed.as_value(), whole.as_value());
+    let sent = envelope.sent_input.as_ref().and_then(|read| read());
     let evidence = Evidence {
-        fingerprint: CanonicalJson::encode(&fingerprint)?.as_value().clone(),
+        fingerprint: printed.as_value().clone(),
         set_in_fingerprint: without_unset(&fingerprint)?,
-        input: whole.as_value(),
-        set_in_input: without_unset(input)?,
-        sent: envelope.sent_input.as_ref().and_then(|read| read()),
+        input: &placement.align(whole.as_value().clone()),
+        set_in_input: placement.align(without_unset(input)?),
+        sent: sent.map(|sent| placement.align(sent)),
         key_field: envelope.key_field,
     };
-    let mut tried = None;
+    let mut tried = Vec::new();
     // Before a procedure named its key's field, that field was hashed like any other.
-    for hashes_key in [false, true] {
+    for (restores, hashes_key) in [(true, false), (false, false), (true, true), (false, true)] {
         let material = material::<C>(envelope, scope, &fingerprint, |print| {
-            if let Some(sent) = &evidence.sent {
-                add_sent_nulls(print, sent);
+            if let Some(sent) = evidence.sent.as_ref().filter(|_| restores) {
+                skipped::restore(print, evidence.input, sent);
             }
             if !hashes_key {
-                remove_key(print, evidence.input, envelope);
+                remove_key(print, whole.as_value(), envelope);
             }
         })?;
-        if tried.as_ref() != Some(&material) {
+        if !tried.contains(&material) {
             let optional = evidence.optional(members(material.as_value())?)?;
             if search::finds(&wanted, material.as_str(), &optional) {
                 return Ok(true);
             }
+            tried.push(material);
         }
-        tried = Some(material);
     }
     Ok(false)
-}
-
-/// Puts back each `null` that was sent, and that `skip_serializing_if` has left out.
-fn add_sent_nulls(fingerprint: &mut Value, sent: &Value) {
-    match (fingerprint, sent) {
-        (Value::Object(members), Value::Object(sent)) => {
-            for (key, sent) in sent {
-                match members.get_mut(key) {
-                    Some(member) => add_sent_nulls(member, sent),
-                    None if sent.is_null() => drop(members.insert(key.clone(), Value::Null)),
-                    None => {}
-                }
-            }
-        }
-        (Value::Array(items), Value::Array(sent)) => {
-            items.iter_mut().zip(sent).for_each(|(item, sent)| add_sent_nulls(item, sent));
-        }
-        _ => {}
-    }
 }

@@ -76,7 +76,8 @@ impl Evidence<'_> {
         };
         // With a key that the input lacks, it may be another object, or one with renamed fields.
         let is_known = |(key, value): (&String, &Value)| {
-            input.contains_key(key) || value.is_null() || Some(key.as_str()) == self.key_field
+            let is_skipped = value.is_null() || (is_blank(value) && value != member.value);
+            input.contains_key(key) || is_skipped || Some(key.as_str()) == self.key_field
         };
         !sent.contains_key(member.key) && sent.len() <= MAX_FIELDS && sent.iter().all(is_known)
     }

@@ -1,5 +1,6 @@
 //! A service whose command has optional fields of every kind, and a key in its input.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use netscript_service::ServiceApp;
@@ -20,11 +21,19 @@ pub(super) struct Quote {
     memo: Value,
     tags: Vec<String>,
     lines: Vec<Line>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    labels: BTreeMap<String, Option<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    groups: BTreeMap<String, Vec<Line>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    urgent: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 struct Line {
     note: Option<String>,
+    #[serde(default, skip_serializing_if = "Patch::is_absent")]
+    color: Patch<String>,
     #[serde(flatten)]
     size: Size,
 }
@@ -55,14 +64,21 @@ pub(super) enum Ask {
     Whole,
     Untyped,
     Wrapped,
+    Paired,
+    /// The whole input, with its lines in the order of their notes.
+    Sorted,
 }
 
 impl Ask {
-    pub(super) const ALL: [Self; 3] = [Self::Whole, Self::Untyped, Self::Wrapped];
+    pub(super) const ALL: [Self; 4] = [Self::Whole, Self::Untyped, Self::Wrapped, Self::Paired];
 
     /// The same fingerprint in TypeScript.
     pub(super) fn of(self, sent: Value) -> Value {
-        if let Self::Wrapped = self { json!({ "quote": sent }) } else { sent }
+        match self {
+            Self::Wrapped => json!({ "quote": sent }),
+            Self::Paired => json!(["tenant", sent]),
+            _ => sent,
+        }
     }
 }
 
@@ -89,6 +105,12 @@ impl Command for Ask {
             Self::Whole => Print::Whole(quote),
             Self::Untyped => Print::Untyped(json!(quote)),
             Self::Wrapped => Print::Wrapped { quote },
+            Self::Paired => Print::Untyped(json!(["tenant", quote])),
+            Self::Sorted => {
+                let mut sorted = quote.clone();
+                sorted.lines.sort_by_key(|line| line.note.clone());
+                Print::Untyped(json!(sorted))
+            }
         }
     }
 }

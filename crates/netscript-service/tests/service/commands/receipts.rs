@@ -91,8 +91,9 @@ async fn what_serde_or_zod_fills_in_or_skips_makes_no_other_request() {
         (with_key, json!({})),
         (full, json!({})),
     ] {
-        for ask in [Ask::Whole, Ask::Untyped] {
-            let answer = retry(ask, &stored(hashed.clone(), OFFER).await, sent.clone()).await;
+        for ask in Ask::ALL {
+            let answer =
+                retry(ask, &stored(ask.of(hashed.clone()), OFFER).await, sent.clone()).await;
             assert_eq!(answer.outcome(), "replayed", "{ask:?} {hashed}");
         }
     }
@@ -109,6 +110,8 @@ async fn a_request_that_differs_is_refused() {
         (json!({ "memo": {} }), json!({ "memo": { "note": null } })),
         (json!({ "memo": [{}] }), json!({ "memo": [{ "a": null }] })),
         (json!({ "memo": [] }), json!({ "memo": [null] })),
+        (json!({ "labels": { "a": "b" } }), json!({ "labels": { "a": "b", "c": null } })),
+        (json!({}), json!({ "urgent": true })),
         (json!({ "lines": [] }), json!({ "lines": [{}] })),
         (json!({ "lines": [{}] }), json!({ "lines": [{ "width": 0 }] })),
         (json!({ "lines": lines(200, 0) }), json!({ "lines": lines(200, 1) })),
@@ -123,6 +126,42 @@ async fn a_request_that_differs_is_refused() {
                 }
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn a_value_that_was_sent_and_that_serde_skips_replays() {
+    for ask in Ask::ALL {
+        for (field, value) in
+            [("coupon", Value::Null), ("labels", json!({})), ("urgent", json!(false))]
+        {
+            let sent = json!({ field: value });
+            let answer = retry(ask, &stored(ask.of(sent.clone()), OFFER).await, sent).await;
+            assert_eq!(answer.outcome(), "replayed", "{ask:?} {field}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_null_stays_with_its_item_when_the_fingerprint_sorts_a_list() {
+    let store = MemoryStore::new();
+    let (a, b) = (json!({ "note": "a", "color": null }), json!({ "note": "b", "color": null }));
+    for (lines, outcome) in [
+        (json!([a, b]), "applied"),
+        (json!([b, a]), "replayed"),
+        (json!([{ "note": "b" }, a]), REUSE),
+    ] {
+        assert_eq!(retry(Ask::Sorted, &store, json!({ "lines": lines })).await.outcome(), outcome);
+    }
+}
+
+#[tokio::test]
+async fn many_fields_under_a_huge_key_are_not_searched() {
+    for (key_bytes, outcome) in [(100, "replayed"), (100_000, REUSE)] {
+        let sent =
+            json!({ "groups": { "k".repeat(key_bytes): lines(200, 0) }, "tags": [], "lines": [] });
+        let answer = retry(Ask::Whole, &stored(sent.clone(), OFFER).await, sent).await;
+        assert_eq!(answer.outcome(), outcome);
     }
 }
 

@@ -1,6 +1,7 @@
 //! oRPC's batches: several calls in one request, and their replies in one response.
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -28,8 +29,8 @@ const METHODS: [Method; 5] =
 /// Keeps the refusal of a batch small, whatever its limit.
 const MAX_REFUSALS: usize = 200;
 
-/// About what a result adds to its body.
-const ENVELOPE_BYTES: usize = 256;
+/// Larger results are sent one by one, since joining them would hold them twice.
+const JOINED_BYTES: usize = 1 << 20;
 
 type Outcome = http::Response<Bytes>;
 
@@ -86,7 +87,7 @@ pub(super) async fn serve(
     });
     let (outcomes, budget) = (outcomes.collect::<Vec<_>>(), &invoker.body_limit.budget);
     match batch::is_buffered(&credentials) {
-        true => buffered(join_all(outcomes).await).map(|list| budget.hold_whole(list).into()),
+        true => buffered(join_all(outcomes).await, budget),
         false => streaming(outcomes.into_iter().collect(), budget),
     }
 }
@@ -97,7 +98,7 @@ pub(super) fn refuse(invoker: &Invoker, refusal: &Refusal) -> Response {
     let outcome = refusal.in_envelope();
     let results = (0..invoker.routes.max_batch.unwrap_or_default().min(MAX_REFUSALS))
         .map(|at| batch::result(at, &outcome));
-    refusal.with_headers(wire::response(outcome.status(), JSON, list(results, 0).into()))
+    refusal.with_headers(wire::response(outcome.status(), JSON, list(results).into()))
 }
 
 async fn read(invoker: &Invoker, batch: &mut Call, body: Body) -> Result<Vec<Item>, Response> {
@@ -221,9 +222,9 @@ fn text(status: StatusCode, message: &'static str) -> Outcome {
     wire::response(status, http::HeaderValue::from_static("text/plain"), message.into())
 }
 
-fn buffered(outcomes: Vec<(usize, Outcome)>) -> Outcome {
+fn buffered(outcomes: Vec<(usize, Outcome)>, budget: &Arc<Budget>) -> Response {
     let mut response = wire::response(StatusCode::MULTI_STATUS, JSON, ());
-    let size = outcomes.iter().map(|(_, outcome)| outcome.body().len() + ENVELOPE_BYTES).sum();
+    let size: usize = outcomes.iter().map(|(_, outcome)| outcome.body().len()).sum();
     let results = outcomes.into_iter().map(|(index, mut outcome)| {
         // In the JSON a cookie would not be set, and scripts could read it.
         for cookie in outcome.headers().get_all(SET_COOKIE) {
@@ -232,7 +233,12 @@ fn buffered(outcomes: Vec<(usize, Outcome)>) -> Outcome {
         outcome.headers_mut().remove(SET_COOKIE);
         batch::result(index, &outcome)
     });
-    let list = list(results, size);
+    let list = if size <= JOINED_BYTES {
+        budget.hold_whole(list(results)).into()
+    } else {
+        let pieces = pieces(results).map(|piece| Ok::<_, Infallible>(budget.hold(piece, size)));
+        Body::from_stream(futures_util::stream::iter(pieces.collect::<Vec<_>>()))
+    };
     response.map(|()| list)
 }
 
@@ -251,14 +257,11 @@ where
     sse::response(head, Protocol::Rpc, results, budget)
 }
 
-/// Takes one result at a time, so that a large answer is not held several times over.
-fn list(results: impl Iterator<Item = Vec<u8>>, expected_size: usize) -> Bytes {
-    let mut list = Vec::with_capacity(expected_size);
-    list.push(b'[');
-    for (at, result) in results.enumerate() {
-        list.extend((at > 0).then_some(b','));
-        list.extend_from_slice(&result);
-    }
-    list.push(b']');
-    list.into()
+fn list(results: impl Iterator<Item = Vec<u8>>) -> Bytes {
+    pieces(results).collect::<Vec<_>>().concat().into()
+}
+
+fn pieces(results: impl Iterator<Item = Vec<u8>>) -> impl Iterator<Item = Bytes> {
+    let separated = results.flat_map(|result| [Bytes::from(","), result.into()]).skip(1);
+    [Bytes::from("[")].into_iter().chain(separated).chain([Bytes::from("]")])
 }

@@ -12,7 +12,7 @@ use netscript_service::prelude::*;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::support::{Answer, Log, build_error, echo, get, post, public};
+use crate::support::{Answer, Log, batch, build_error, echo, get, post, public};
 
 const MIB: usize = 1 << 20;
 const SECOND: Duration = Duration::from_secs(1);
@@ -155,4 +155,11 @@ async fn a_slow_upload_is_left_alone_while_nobody_needs_the_room() {
     let upload = app.fetch(Request::post("/api/echo").body(Body::from_stream(pieces)).unwrap());
     let load = join_all((0..6).map(|_| post(&app, "/api/slow", padded(MIB))));
     assert_eq!(tokio::join!(upload, load).0.status(), 200);
+}
+
+#[tokio::test]
+async fn a_batch_gets_the_answers_that_fit_and_refusals_for_the_rest() {
+    let item = serde_json::json!({ "url": "/api/rpc/read", "body": { "json": { "size": MIB } } });
+    let statuses = batch(&app(4 * MIB), &[], vec![item; 5].into()).await;
+    assert_eq!(statuses, [200, 200, 200, 503, 503]);
 }

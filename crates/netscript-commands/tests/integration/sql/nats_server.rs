@@ -71,7 +71,10 @@ async fn tls_reaches_a_broker_whose_certificate_is_trusted_for_its_name() {
     let folder = TempDir::new().unwrap();
     let tls = ["--tls", "--tlscert", &tls_file("server.pem"), "--tlskey", &tls_file("server.key")];
     let broker = Broker::start(&folder, "-1", &tls);
-    create_stream(&format!("tls://localhost:{}", broker.port), "orders").await;
+    let url = format!("tls://localhost:{}", broker.port);
+    // The sink goes first: among two crypto providers, it must be the one that chooses.
+    NatsSink::connect(&url, "orders").await.unwrap();
+    create_stream(&url, "orders").await;
     for (server, published) in
         [("tls://localhost", 1), ("nats://localhost", 1), ("tls://127.0.0.1", 0)]
     {

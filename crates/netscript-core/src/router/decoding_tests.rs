@@ -208,6 +208,9 @@ fn call(endpoint: &Arc<Endpoint>, protocol: Protocol, body: String) -> Result<Va
         trace_context: false,
         span_headers: || None,
     };
+    // A tag that has a name in place of its number shows a caller on oRPC 2.
+    let sent = serde_json::from_str::<Value>(&body).unwrap_or_default();
+    let has_named_tag = sent["meta"].as_array().into_iter().flatten().any(|tag| tag[0].is_string());
     let input = RawInput::new(protocol, "/echo".parse().unwrap(), 0, Some(body.into()));
     match endpoint
         .call(call, Extensions::new(), input)
@@ -219,7 +222,7 @@ fn call(endpoint: &Arc<Endpoint>, protocol: Protocol, body: String) -> Result<Va
         Ok(Payload::Value(json)) => Ok(serde_json::from_slice(&json).unwrap()),
         Ok(other) => panic!("the output is no {other:?}"),
         Err(error) => {
-            assert_eq!(error.status(), 400, "{error:?}");
+            assert!(error.status() == 400 || (error.status() == 426 && has_named_tag), "{error:?}");
             Err(format!("{error:?}"))
         }
     }

@@ -43,7 +43,10 @@ async fn run(arguments: &[&str]) -> Result<(), BoxError> {
         #[cfg(feature = "timings")]
         ["--timings"] => timings::print().await?,
         [profile] => {
-            let service = service(profile).await?.hostname("127.0.0.1").port_from_env(3000);
+            let mut service = service(profile).await?.port_from_env(3000);
+            if std::env::var_os("NETSCRIPT_HOSTNAME").is_none() {
+                service = service.hostname("127.0.0.1");
+            }
             service.await?.wait().await?;
         }
         [profile, "--openapi"] => {

@@ -1,5 +1,7 @@
 //! How much memory reading an input can take, estimated before it is read.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use http::HeaderMap;
 
@@ -69,10 +71,12 @@ impl Weights {
         match Body::classify(headers, body) {
             Ok(Body::Json(json)) => self.json(json.as_bytes()),
             Ok(Body::UrlEncoded(form)) => {
-                let entries = memchr::memchr_iter(b'&', form.as_bytes()).count();
-                // A value may be JSON text.
-                let decoded: Vec<_> = percent_encoding::percent_decode_str(form).collect();
-                entries * (self.key + 3 * self.item) + self.json(&decoded)
+                // A value may be JSON text. The brackets of keys have a limit of their own.
+                let values = form.split('&').map(|it| it.split_once('=').map_or("", |it| it.1));
+                let weights = values.map(|value| {
+                    self.json(&Cow::from(percent_encoding::percent_decode_str(value)))
+                });
+                weights.map(|weight| weight + self.key + 3 * self.item).sum()
             }
             Ok(Body::Multipart(parts)) => {
                 let weights = parts.iter().map(|part| match &part.content {

@@ -12,7 +12,7 @@ use netscript_service::prelude::*;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::support::{Answer, Log, batch, build_error, echo, get, post, public};
+use crate::support::{Answer, Log, batch, build_error, echo, get, post, public, send};
 
 const MIB: usize = 1 << 20;
 const SECOND: Duration = Duration::from_secs(1);
@@ -82,7 +82,12 @@ async fn an_input_weighs_what_it_will_take_once_it_is_read() {
     let app = app(16 * MIB);
     assert_eq!(post(&app, "/api/echo", padded(MIB)).await.status(), 200);
     let objects = format!("[{}1]", r#"{"a":1},"#.repeat(MIB / 8));
-    assert_crowded(&post(&app, "/api/echo", objects).await);
+    assert_crowded(&post(&app, "/api/echo", &objects).await);
+
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    assert_crowded(&send(&app, "POST /api/echo", &form, format!("a=%22&b={objects}")).await);
+    let too_deep = format!("a{}=&", "[]".repeat(200)).repeat(1000);
+    assert_eq!(send(&app, "POST /api/echo", &form, too_deep).await.status(), 400);
 }
 
 #[tokio::test(start_paused = true)]

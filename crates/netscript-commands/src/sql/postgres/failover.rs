@@ -45,11 +45,19 @@ impl Lifeline {
     /// Exchanges a new connection for one that can be cut, as sqlx has no hook before it connects.
     /// If the server takes no further connection, the first one stays.
     pub(super) async fn attach(&self, connection: &mut PgConnection) {
-        let Some(runtime) = self.runtime.borrow().clone() else { return };
-        let options = self.server.options();
-        let opening = AbortOnDropHandle::new(runtime.spawn(async move { options.connect().await }));
-        if let Ok(Ok(attached)) = opening.await {
-            let _ = std::mem::replace(connection, attached).close().await;
+        let mut runtimes = self.runtime.clone();
+        loop {
+            let Some(runtime) = runtimes.borrow_and_update().clone() else { return };
+            let options = self.server.options();
+            let opening = runtime.spawn(async move { options.connect().await });
+            match AbortOnDropHandle::new(opening).await {
+                Ok(Ok(attached)) => {
+                    return drop(std::mem::replace(connection, attached).close().await);
+                }
+                // A cut has ended the runtime, and that is just when the pool reconnects.
+                Err(_) if runtimes.changed().await.is_ok() => {}
+                _ => return,
+            }
         }
     }
 }

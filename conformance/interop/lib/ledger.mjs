@@ -19,6 +19,7 @@ const CASE_TIMEOUT_MS = 120_000;
 const REQUEST_TIMEOUT_MS = 20_000;
 const SIGNING_KEY = Buffer.from(Array.from({ length: 32 }, (_, i) => 255 - i * 7));
 
+export const SECRET = `whsec_${SIGNING_KEY.toString('base64')}`;
 export const LEASE_MS = 3000;
 export const RETRY_MS = 200;
 
@@ -108,6 +109,9 @@ function client(server) {
     rpc: { credit: overRpc('credit'), debit: overRpc('debit') },
     balance: (account) => read('/api/balance', { account }),
     runs: (account) => read('/api/runs', { account }),
+    tally: (account) => read('/api/tally', { account }),
+    /** Opens the live feed with the stock client. `options` are the client's, such as `lastEventId`. */
+    watch: (input, options) => createORPCClient(new RPCLink({ url: `${server.url}/api/rpc`, headers: user('teller') })).watch(input, options),
     counts: () => read('/api/counts'),
     redrive: async (id) => (await send('POST', '/api/redrive', { body: { id } })).body,
     canonical: (text) => send('POST', '/canonical', { body: text, headers: { authorization: undefined } }),
@@ -117,6 +121,13 @@ function client(server) {
     settled: () => eventually(() => self.counts().then((counts) => counts.pending === 0 && counts), 'an empty backlog'),
   };
   return self;
+}
+
+/** Runs a script on the database of a scenario. */
+export function runSql({ store, databaseUrl }, sql) {
+  if (store === 'PostgreSQL') return execFileSync('psql', ['--quiet', '--no-psqlrc', '--set', 'ON_ERROR_STOP=1', databaseUrl], { input: sql });
+  const script = 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.stdin.read())';
+  return execFileSync('python3', ['-c', script, databaseUrl.replace('sqlite:', '')], { input: sql });
 }
 
 /** Each gives the URL of an empty database, and a function that removes it. */
@@ -136,6 +147,7 @@ const STORES = {
 
 /**
  * A case on each store, with its own database, receiver (`hook`), server (`app`) and `account`. `launch` starts another server on the same database.
+ * With `env.LATER`, there is no `app` yet.
  * `committed(n)` waits for the relay, then checks that each table has `n` rows, and how many are terminal.
  */
 export function scenario(name, body, env = {}, timeout = CASE_TIMEOUT_MS) {
@@ -162,7 +174,7 @@ async function setUp(t, store, env) {
     servers.push(start('ledger', {
       DATABASE_URL: url,
       WEBHOOK_URL: hook.url,
-      WEBHOOK_SECRET: `whsec_${SIGNING_KEY.toString('base64')}`,
+      WEBHOOK_SECRET: SECRET,
       RELAY_MAX_ATTEMPTS: '100',
       NO_PROXY: '127.0.0.1',
       no_proxy: '127.0.0.1',
@@ -176,7 +188,7 @@ async function setUp(t, store, env) {
     const counts = await (await servers.at(-1)).settled();
     assert.deepEqual(counts, { receipts: rows, audit: rows, outbox: rows, pending: 0, terminal });
   }
-  return { t, store, databaseUrl: url, app: await launch(), hook, account: unique(), launch, committed, signal: ended.signal };
+  return { t, store, databaseUrl: url, app: env.LATER ? undefined : await launch(), hook, account: unique(), launch, committed, signal: ended.signal };
 }
 
 /** `applied`, `replayed`, or the error's code. */

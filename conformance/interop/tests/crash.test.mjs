@@ -6,6 +6,7 @@ import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { getEventMeta } from '@orpc/client';
 import { eventually } from '../lib/guards.mjs';
 import { outcome, replayed, scenario, unique } from '../lib/ledger.mjs';
 
@@ -62,6 +63,27 @@ function startClients(replicas, signal) {
   return { commands, seen, running, stop: () => (isStopped = true) };
 }
 
+/** Follows the live feed from its start, and resumes on any replica whenever it is cut off. */
+function startWatcher(replicas, input, signal) {
+  const watcher = { entries: [], resumed: -1 };
+  let lastEventId = '0';
+  (async () => {
+    while (!signal.aborted) {
+      try {
+        const stream = await pick(replicas).watch(input, { lastEventId, signal });
+        watcher.resumed++;
+        for await (const entry of stream) {
+          watcher.entries.push({ ...entry });
+          lastEventId = getEventMeta(entry).id;
+        }
+      } catch {
+        await sleep(20);
+      }
+    }
+  })();
+  return watcher;
+}
+
 async function restartPostgres() {
   const [code] = await once(spawn(process.env.TEST_POSTGRES_RESTART, { stdio: 'ignore' }), 'exit');
   assert.equal(code, 0, 'PostgreSQL restarts');
@@ -79,10 +101,11 @@ async function receiptsOf(app, commands) {
   return receipts;
 }
 
-scenario(`every command and every event survives ${KILLS} kills`, async ({ t, store, app, hook, launch, committed, signal }) => {
+async function survive({ t, store, app, hook, launch, committed, signal }, isOrdered) {
   // A slow receiver lets kills land between a delivery and its record.
   for (const account of ACCOUNTS) hook.answer(account, () => sleep(randomInt(5), 204));
-  const replicas = store === 'PostgreSQL' ? [app, await launch()] : [app];
+  const replicas = [app, await launch()];
+  const watchers = isOrdered ? [{}, { account: 'a' }].map((input) => startWatcher(replicas, input, signal)) : [];
   const { commands, seen, running, stop } = startClients(replicas, signal);
 
   async function progress() {
@@ -102,9 +125,12 @@ scenario(`every command and every event survives ${KILLS} kills`, async ({ t, st
   }
   await Promise.all([running, wreck().finally(stop)]);
   assert.ok(seen.cutOff > 0, 'no kill met a request');
+  assert.ok(!isOrdered || watchers.some(({ resumed }) => resumed > 0), 'no kill met a stream');
 
   // Every acknowledged command is there.
   const receipts = await receiptsOf(replicas[0], commands);
+  // A key moves at one commit for each event, and waits out the lease of each relay that was killed.
+  while ((await replicas[0].counts()).pending > 0) await sleep(100, undefined, { signal });
   await committed(receipts.size);
 
   // None took effect twice: an account's history is exactly its receipts.
@@ -115,6 +141,19 @@ scenario(`every command and every event survives ${KILLS} kills`, async ({ t, st
       assert.deepEqual([entry.version, entry.balance], [index + 1, (balance += entry.amount)]);
     }
     assert.deepEqual(await replicas[0].balance(account), { balance, version: entries.length });
+    if (!isOrdered) continue;
+
+    // The consumer had each event once and in turn. So had the webhook, but for repeats of its last.
+    assert.deepEqual(await replicas[0].tally(account), { balance, events: entries.length, outOfTurn: 0 });
+    const arrivals = hook.of(account).map(({ data }) => data);
+    assert.deepEqual(arrivals.filter((entry, index) => entry.version !== arrivals[index - 1]?.version), entries);
+
+    // No stream has a gap, a repeat or a swap.
+    for (const watcher of account === 'a' ? watchers : watchers.slice(0, 1)) {
+      const streamed = () => watcher.entries.filter((entry) => entry.account === account);
+      await eventually(() => streamed().at(-1)?.version === entries.length, 'the last event in a stream');
+      assert.deepEqual(streamed(), entries);
+    }
   }
 
   // No event arrived for a command that did not commit, and the repeats of one share its id.
@@ -131,5 +170,10 @@ scenario(`every command and every event survives ${KILLS} kills`, async ({ t, st
 
   const acknowledged = commands.filter((command) => command.acknowledged).length;
   const totals = { kills: KILLS, sent: commands.length, acknowledged, committed: receipts.size, deliveries: hook.deliveries.length };
-  t.diagnostic(JSON.stringify({ ...totals, ...seen }));
-}, { RELAY_MAX_ATTEMPTS: '10000' }, 120_000 + 10_000 * KILLS);
+  t.diagnostic(JSON.stringify({ ...totals, ...seen, resumed: watchers.map(({ resumed }) => resumed) }));
+}
+
+for (const [kind, env] of [['message', {}], ['ordered event', { ORDERED: 'true', CONSUMER: 'true' }]]) {
+  const name = `every command and every ${kind} survives ${KILLS} kills`;
+  scenario(name, (setup) => survive(setup, 'ORDERED' in env), { RELAY_MAX_ATTEMPTS: '10000', ...env }, 120_000 + 10_000 * KILLS);
+}

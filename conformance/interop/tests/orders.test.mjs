@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
+import { createORPCClient } from '@orpc/client';
+import { RPCLink } from '@orpc/client/fetch';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { emptyFolder, ORDERS, startOrders } from '../lib/orders.mjs';
 
@@ -28,6 +30,17 @@ test('orders and keys outlive a restart, and a given token is never printed', as
   const second = await startOrders(t, { ...env, PORT: first.port }, folder);
   assert.match(shell(first.curl, env), /^idempotent-replayed: true/im);
   assert.equal((await second.call('GET', '/orders')).orders.length, 1);
+});
+
+test('a stream on one replica has the orders of both', async (t) => {
+  const [folder, env] = [emptyFolder(t), { ORDERS_TOKEN: 'one-token-for-both' }];
+  const replicas = [await startOrders(t, env, folder), await startOrders(t, env, folder)];
+  const link = new RPCLink({ url: `${replicas[0].origin}/api/rpc`, headers: { authorization: `Bearer ${env.ORDERS_TOKEN}` } });
+  const updates = await createORPCClient(link).v1.orders.watch();
+  const quantities = [1, 2, 3, 4, 5, 6];
+  for (const quantity of quantities) await replicas[quantity % 2].call('POST', '/orders', { item: 'Tea', quantity });
+  for (const quantity of quantities) assert.equal((await updates.next()).value.quantity, quantity);
+  await updates.return();
 });
 
 test('each start makes another token', async (t) => {

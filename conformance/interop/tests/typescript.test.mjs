@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { after, test } from 'node:test';
+import { ORDERS } from '../lib/orders.mjs';
 import { start } from '../lib/server.mjs';
 import { project } from '../lib/typescript.mjs';
 
@@ -9,6 +10,7 @@ const PROFILES = ['wire', 'types', 'guarded', 'overlay', 'limits', 'ledger', 'op
 
 const generate = (profile) => execFileSync(process.env.SERVER, [profile, '--typescript'], { encoding: 'utf8' });
 const contracts = Object.fromEntries(PROFILES.map((profile) => [`${profile}.contract.ts`, generate(profile)]));
+contracts['orders.contract.ts'] = execFileSync(ORDERS, ['--typescript'], { encoding: 'utf8' });
 const callers = project(new URL('../typescript', import.meta.url), contracts);
 after(callers.remove);
 

@@ -3,6 +3,8 @@
 use netscript_service::prelude::*;
 use serde_json::Value;
 
+use super::events::{Credited, Debited};
+
 /// A sum to add to an account or to take from it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +35,7 @@ pub(super) enum Fault {
 }
 
 /// A change, and the account as it left it.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Entry {
     pub(super) account: String,
     pub(super) amount: i32,
@@ -51,6 +53,22 @@ pub(super) struct AccountName {
 pub(super) struct Balance {
     pub(super) balance: i64,
     pub(super) version: i32,
+}
+
+/// What the consumer has made of an account's events.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tally {
+    pub(super) balance: i64,
+    pub(super) events: i32,
+    /// How many did not have the next version.
+    pub(super) out_of_turn: i32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Watched {
+    /// By default, all.
+    pub(super) account: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -78,7 +96,7 @@ pub(super) enum ChangeError {
     Refused { account: String },
 }
 
-#[contract]
+#[contract(events = [Credited, Debited])]
 pub(super) trait Ledger {
     /// Add to an account.
     #[procedure(post = "/credit", auth = required, idempotent = "idempotencyKey")]
@@ -91,6 +109,14 @@ pub(super) trait Ledger {
     /// Read an account as committed.
     #[procedure(get = "/balance", auth = required)]
     async fn balance(&self, cx: Context, name: AccountName) -> Result<Balance, Error>;
+
+    /// Read what the consumer has counted.
+    #[procedure(get = "/tally", auth = required)]
+    async fn tally(&self, cx: Context, name: AccountName) -> Result<Tally, Error>;
+
+    /// Follow the entries, if they are events.
+    #[procedure(get = "/watch", auth = required)]
+    async fn watch(&self, cx: Context, watched: Watched) -> Result<Events<Entry>, Error>;
 
     /// Count the handlers that have written to an account in this process, committed or not.
     #[procedure(get = "/runs", auth = required)]

@@ -1,22 +1,25 @@
 //! The procedures.
 
-use netscript_service::commands::{ExecuteCommand, Executor};
+use netscript_service::commands::{ExecuteCommand, Executor, Feed};
 use netscript_service::prelude::*;
 
 use super::accounts::Accounts;
 use super::api::{
-    AccountName, Balance, Change, ChangeError, Counts, Entry, Ledger, Redriven, RowId,
+    AccountName, Balance, Change, ChangeError, Counts, Entry, Ledger, Redriven, RowId, Tally,
+    Watched,
 };
 use super::posting::{Credit, Debit, Posting, Runs, Side};
 
 pub(super) struct Books<S> {
     executor: Executor<S>,
+    feed: Feed<Entry>,
+    is_ordered: bool,
     runs: Runs,
 }
 
 impl<S: Accounts> Books<S> {
-    pub(super) fn new(store: S) -> Self {
-        Self { executor: Executor::new(store), runs: Runs::default() }
+    pub(super) fn new(store: S, feed: Feed<Entry>, is_ordered: bool) -> Self {
+        Self { executor: Executor::new(store), feed, is_ordered, runs: Runs::default() }
     }
 
     async fn post<D: Side>(
@@ -25,7 +28,7 @@ impl<S: Accounts> Books<S> {
         mut change: Change,
     ) -> Result<Entry, Error<ChangeError>> {
         let (posting, version) =
-            (Posting::<D>::counted_in(&self.runs), change.expected_version.take());
+            (Posting::<D>::new(&self.runs, self.is_ordered), change.expected_version.take());
         Ok(cx.execute(&self.executor, &posting, change).with_expected_version(version).await?)
     }
 }
@@ -45,6 +48,17 @@ impl<S: Accounts> Ledger for Books<S> {
             return Ok(Balance::default());
         }
         Ok(self.executor.store().read(&name.account).await?.unwrap_or_default())
+    }
+
+    async fn tally(&self, _: Context, name: AccountName) -> Result<Tally, Error> {
+        Ok(self.executor.store().tally(&name.account).await?)
+    }
+
+    async fn watch(&self, cx: Context, watched: Watched) -> Result<Events<Entry>, Error> {
+        match watched.account {
+            Some(account) => self.feed.watch(&cx, &account).await,
+            None => self.feed.watch_all(&cx, |entry| Some(entry.clone())).await,
+        }
     }
 
     async fn runs(&self, _: Context, name: AccountName) -> Result<i32, Error> {

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use netscript_service::commands::{
     Actor, Audit, AuditRecord, Command, CommandError, Definition, Execution, Handle, Message,
-    Outbox,
+    Outbox, Topic,
 };
 use serde::Serialize;
 
 use super::accounts::Accounts;
 use super::api::{Balance, Change, ChangeError, Entry, Fault};
+use super::events::{Credited, Debited};
 
 /// The sink that the relay gives these commands' messages to.
 pub(super) const DESTINATION: &str = "webhook";
@@ -20,32 +21,46 @@ pub(super) const DESTINATION: &str = "webhook";
 /// What tells the two commands apart.
 pub(super) trait Side: Send + Sync {
     const NAME: &str;
-    const TOPIC: &str;
     const SIGN: i64;
+    type Event: Topic;
+
+    fn event(entry: Entry) -> Self::Event;
 }
 
 pub(super) enum Credit {}
 
 impl Side for Credit {
     const NAME: &str = "ledger.credit";
-    const TOPIC: &str = "ledger.credited";
     const SIGN: i64 = 1;
+    type Event = Credited;
+
+    fn event(entry: Entry) -> Credited {
+        Credited(entry)
+    }
 }
 
 pub(super) enum Debit {}
 
 impl Side for Debit {
     const NAME: &str = "ledger.debit";
-    const TOPIC: &str = "ledger.debited";
     const SIGN: i64 = -1;
+    type Event = Debited;
+
+    fn event(entry: Entry) -> Debited {
+        Debited(entry)
+    }
 }
 
 /// Posts a change to one side of an account.
-pub(super) struct Posting<D>(Runs, PhantomData<D>);
+pub(super) struct Posting<D> {
+    runs: Runs,
+    is_ordered: bool,
+    side: PhantomData<D>,
+}
 
 impl<D> Posting<D> {
-    pub(super) fn counted_in(runs: &Runs) -> Self {
-        Self(runs.clone(), PhantomData)
+    pub(super) fn new(runs: &Runs, is_ordered: bool) -> Self {
+        Self { runs: runs.clone(), is_ordered, side: PhantomData }
     }
 }
 
@@ -81,9 +96,12 @@ impl<D: Side, S: Accounts> Handle<S> for Posting<D> {
 
         let entry = Entry { account, amount, memo, balance, version };
         execution.audit(AuditRecord::new(D::NAME, "account", &entry.account))?;
-        execution.publish(Message::new(DESTINATION, D::TOPIC, &entry))?;
+        match self.is_ordered {
+            true => execution.emit(&D::event(entry.clone()))?,
+            false => execution.publish(Message::new(DESTINATION, D::Event::NAME, &entry))?,
+        }
 
-        self.0.count(&entry.account);
+        self.runs.count(&entry.account);
         if sleep_ms > 0 {
             tokio::time::sleep(Duration::from_millis(sleep_ms.into())).await;
         }

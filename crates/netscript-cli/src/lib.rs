@@ -3,6 +3,7 @@
 mod dev;
 mod diff;
 mod name;
+mod outbox;
 mod scaffold;
 mod secret;
 mod text;
@@ -49,6 +50,8 @@ enum Command {
     /// Make an installation secret, or derive a service's internal credential from one.
     #[command(subcommand)]
     Secret(SecretCommand),
+    /// Look at the events and messages that wait for delivery, and redrive dead letters.
+    Outbox(outbox::Options),
     /// Find the changes between two OpenAPI documents that break callers or weaken access.
     ///
     /// A generated service prints its document with `cargo run --bin NAME -- --openapi`.
@@ -138,6 +141,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Secret(SecretCommand::Derive { service, file }) => {
             text::output(&secret::derive(&service, file)?)?;
         }
+        Command::Outbox(options) => outbox::run(options)?,
         Command::Diff { old, new } => return diff::run(&old, &new),
     }
     Ok(ExitCode::SUCCESS)

@@ -49,15 +49,18 @@
 //! | `sqlite` | `SqliteStore`, with SQLite compiled in |
 //! | `postgres` | `PostgresStore` |
 //! | `postgres-tls` | TLS for its connections |
-//! | `webhook` | `relay::WebhookSink` |
-//! | `nats` | `relay::NatsSink` |
+//! | `webhook` | `relay::WebhookSink` and `relay::WebhookReceiver` |
+//! | `nats` | `relay::NatsSink` and `relay::NatsSource` |
 //! | `otel` | The relay's spans continue the trace of the command that wrote the row |
 //! | `testing` | The test kit and its fault hooks. Turn it on in `[dev-dependencies]` |
 
 mod command;
 mod config;
+mod consumer;
 mod executor;
 mod failure;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod feed;
 mod json;
 mod limit;
 mod maintenance;
@@ -73,6 +76,7 @@ pub mod testing;
 mod text;
 mod time;
 
+pub use netscript_core::Topic;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 
@@ -81,10 +85,13 @@ pub use self::command::{
     Message, Outbox, RecordLimits, TraceContext,
 };
 pub use self::config::{BoxError, SetupError};
+pub use self::consumer::{Consume, Consumer};
 pub use self::executor::{Executed, Executor, Idempotency};
 pub use self::failure::{
     Capability, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind, StorePhase,
 };
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use self::feed::Feed;
 pub use self::json::{CanonicalJson, CodecError, JsonLimits};
 pub use self::maintenance::{Backlog, Maintenance, Prune, PruneTarget, Pruned};
 pub use self::signal::Signal;
@@ -93,6 +100,6 @@ pub use self::sql::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use self::sql::SqliteStore;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
-pub use self::sql::{Dialect, SqlStore};
+pub use self::sql::{Dialect, Entry, EntryState, Selection, SqlStore};
 pub use self::store::Store;
 pub use self::time::Timestamp;

@@ -9,9 +9,9 @@ pub trait Maintenance: Sync {
     /// How much is waiting to be delivered.
     fn backlog(&self) -> impl Future<Output = Result<Backlog, Failure>> + Send;
 
-    /// Makes a terminal row due now, with fresh attempts and the same id and dedupe key.
+    /// Makes a dead letter due now, with fresh attempts and the same id and dedupe key.
     ///
-    /// Gives `false`, and changes nothing, unless the row was terminal.
+    /// Gives `false`, and changes nothing, unless the message or the event was one.
     fn redrive(&self, id: &str) -> impl Future<Output = Result<bool, Failure>> + Send;
 
     /// Examines one page of rows in a short transaction, and deletes those that `prune` selects.
@@ -31,8 +31,8 @@ pub trait Maintenance: Sync {
     }
 }
 
-/// The state of the outbox.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What waits for delivery. An event counts once for each subscription.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
     pending: u64,
     terminal: u64,
@@ -45,17 +45,24 @@ impl Backlog {
         Self { pending, terminal, oldest_due_age }
     }
 
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub(crate) fn and(self, other: Self) -> Self {
+        let oldest = self.oldest_due_age.max(other.oldest_due_age);
+        Self::new(self.pending + other.pending, self.terminal + other.terminal, oldest)
+    }
+
     /// The rows that are neither published nor terminal, whether or not they are due or leased.
     pub fn pending(&self) -> u64 {
         self.pending
     }
 
-    /// The rows that the relay has given up on.
+    /// The dead letters: the rows that the relay has given up on.
     pub fn terminal(&self) -> u64 {
         self.terminal
     }
 
-    /// How long the oldest pending row has been due, if any is.
+    /// How long the oldest pending row has been due, if any is. An event is due from when it was
+    /// emitted, and a message from the time of its next attempt.
     pub fn oldest_due_age(&self) -> Option<Duration> {
         self.oldest_due_age
     }
@@ -71,6 +78,8 @@ pub enum PruneTarget {
     Published,
     /// Published and terminal outbox rows.
     PublishedAndTerminal,
+    /// Events that every subscription has taken.
+    Events,
 }
 
 /// Which old rows to delete.
@@ -104,6 +113,12 @@ impl Prune {
     /// Like [`published`](Self::published), and terminal rows too, which then cannot be redriven.
     pub fn published_and_terminal() -> Self {
         Self { target: PruneTarget::PublishedAndTerminal, ..Self::published() }
+    }
+
+    /// Events emitted more than seven days ago that every subscription has taken. A live feed cannot
+    /// resume from before them.
+    pub fn events() -> Self {
+        Self { target: PruneTarget::Events, ..Self::published() }
     }
 
     /// Changes the age.

@@ -29,7 +29,7 @@ pub use netscript_core::{
     Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
     DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
     Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared, client,
+    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Topic, Undeclared, client,
 };
 pub use netscript_macros::ProcedureError;
 #[doc = include_str!("contract.md")]
@@ -49,7 +49,7 @@ pub mod prelude {
     pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
-        FromCall, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
+        FromCall, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router, Topic,
         contract,
     };
 }

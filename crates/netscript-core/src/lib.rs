@@ -29,7 +29,7 @@ pub use codegen::OpenApiOptions;
 pub use contract::{
     Access, Authentication, BoxError, ConfigError, Context, Contract, Cookie, Error,
     ErrorDeclaration, ErrorSet, Event, EventSender, Events, FromCall, Issue, Principal,
-    ProcedureError, ProcedureInfo, SameSite, Scheme, Undeclared,
+    ProcedureError, ProcedureInfo, SameSite, Scheme, Topic, Undeclared,
 };
 pub use json::PathSegment;
 pub use router::{Input, Next, Output, Procedure, Reply, Router};

@@ -49,7 +49,7 @@ pub use netscript_core::{
     Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
     DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
     Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared,
+    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Topic, Undeclared,
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use observe::logging;
@@ -83,7 +83,7 @@ pub mod prelude {
     pub use crate::{
         Access, BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
         FromCall, Issue, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
-        RpcOptions, ServiceOptions, contract, create_service, define_service,
+        RpcOptions, ServiceOptions, Topic, contract, create_service, define_service,
     };
 }
 

@@ -5,9 +5,8 @@ use std::convert::Infallible;
 use netscript_service::commands::*;
 use netscript_service::sqlx::SqliteConnection;
 
-use crate::contract::{CancelError, NewOrder, Order, OrderId, Status};
+use crate::contract::{CancelError, NewOrder, Order, OrderCancelled, OrderId, OrderPlaced, Status};
 use crate::database;
-use crate::updates::{Update, Updates};
 
 pub(crate) struct PlaceOrder;
 
@@ -31,8 +30,10 @@ impl Handle<SqliteStore> for PlaceOrder {
         execution: &mut Execution,
         input: NewOrder,
     ) -> Result<Order, CommandError> {
-        let order = database::insert(tx, customer(execution), &input).await?;
-        record(execution, "order.placed", &order)?;
+        let customer = execution.envelope().actor().subject().to_owned();
+        let order = database::insert(tx, &customer, &input).await?;
+        execution.audit(AuditRecord::new("place", "order", order.id))?;
+        execution.emit(&OrderPlaced { customer, order: order.clone() })?;
         Ok(order)
     }
 }
@@ -58,24 +59,16 @@ impl Handle<SqliteStore> for CancelOrder {
         execution: &mut Execution,
         input: OrderId,
     ) -> Result<Order, CommandError<CancelError>> {
-        let Some(order) = database::find(&mut *tx, customer(execution), input.id).await? else {
+        let customer = execution.envelope().actor().subject().to_owned();
+        let Some(order) = database::find(&mut *tx, &customer, input.id).await? else {
             return Err(CommandError::Handler(CancelError::OrderNotFound(input)));
         };
         if order.status == Status::Cancelled {
             return Err(CommandError::Handler(CancelError::AlreadyCancelled(input)));
         }
-        let order = database::cancel(tx, customer(execution), order.id).await?;
-        record(execution, "order.cancelled", &order)?;
+        let order = database::cancel(tx, &customer, order.id).await?;
+        execution.audit(AuditRecord::new("cancel", "order", order.id))?;
+        execution.emit(&OrderCancelled { customer, order: order.clone() })?;
         Ok(order)
     }
-}
-
-fn customer(execution: &Execution) -> &str {
-    execution.envelope().actor().subject()
-}
-
-fn record(execution: &mut Execution, event: &str, order: &Order) -> Result<(), Failure> {
-    let update = Update { customer: customer(execution).to_owned(), order: order.clone() };
-    execution.audit(AuditRecord::new(event, "order", order.id))?;
-    execution.publish(Message::new(Updates::DESTINATION, event, &update))
 }

@@ -3,7 +3,7 @@
 use netscript_service::prelude::*;
 
 /// A customer's orders. Nobody sees those of another.
-#[contract(path = "v1.orders", tag = "Orders")]
+#[contract(path = "v1.orders", tag = "Orders", events = [OrderPlaced, OrderCancelled])]
 pub trait Orders {
     /// List orders
     ///
@@ -27,10 +27,59 @@ pub trait Orders {
 
     /// Watch orders
     ///
-    /// Sends each order that is placed or cancelled from now on. An update can come twice or out
-    /// of turn. If the stream ends, watch again and then list the orders.
+    /// Sends each order that is placed or cancelled from now on, in order. With the `Last-Event-ID`
+    /// of an earlier stream it goes on from there, or fails with `POSITION_EXPIRED`.
     #[procedure(get = "/orders/updates", scopes = ["orders:read"])]
     async fn watch(&self, cx: Context) -> Result<Events<Order>, Error>;
+
+    /// Count open orders
+    ///
+    /// The numbers follow a moment after each change.
+    #[procedure(get = "/orders/totals", scopes = ["orders:read"])]
+    async fn totals(&self, cx: Context) -> Result<Totals, Error>;
+}
+
+/// A customer has placed an order.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OrderPlaced {
+    /// Whose it is.
+    pub customer: String,
+    /// The new order.
+    pub order: Order,
+}
+
+impl Topic for OrderPlaced {
+    const NAME: &str = "order.placed";
+
+    fn key(&self) -> Option<String> {
+        Some(self.customer.clone())
+    }
+}
+
+/// A customer has cancelled an order.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OrderCancelled {
+    /// Whose it is.
+    pub customer: String,
+    /// The order as it is now.
+    pub order: Order,
+}
+
+impl Topic for OrderCancelled {
+    const NAME: &str = "order.cancelled";
+
+    fn key(&self) -> Option<String> {
+        Some(self.customer.clone())
+    }
+}
+
+/// What a customer has ordered and not cancelled.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    /// How many orders.
+    pub orders: i32,
+    /// Their quantities together.
+    pub items: i32,
 }
 
 /// An order for some of one item.

@@ -3,9 +3,9 @@
 use netscript_service::Date;
 use netscript_service::commands::SqliteStore;
 use netscript_service::sqlx::sqlite::SqliteRow;
-use netscript_service::sqlx::{Result, Row, SqliteExecutor, query};
+use netscript_service::sqlx::{Result, Row, SqliteExecutor, query, query_as};
 
-use crate::contract::{NewOrder, Order, OrderPage, PageRequest, Status};
+use crate::contract::{NewOrder, Order, OrderPage, PageRequest, Status, Totals};
 
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS orders (
@@ -16,7 +16,12 @@ const TABLES: &str = "
         cancelled boolean NOT NULL DEFAULT false,
         placed_at text    NOT NULL
     );
-    CREATE INDEX IF NOT EXISTS orders_by_customer ON orders (customer, id);";
+    CREATE INDEX IF NOT EXISTS orders_by_customer ON orders (customer, id);
+    CREATE TABLE IF NOT EXISTS totals (
+        customer text PRIMARY KEY,
+        orders   integer NOT NULL,
+        items    integer NOT NULL
+    );";
 
 /// Opens or creates the database at `url`, such as `sqlite:orders.db` or `sqlite::memory:`.
 pub async fn open_database(url: &str) -> Result<SqliteStore> {
@@ -81,6 +86,23 @@ pub(crate) async fn cancel(db: impl SqliteExecutor<'_>, customer: &str, id: u32)
         .try_map(order)
         .fetch_one(db)
         .await
+}
+
+pub(crate) async fn totals(db: impl SqliteExecutor<'_>, customer: &str) -> Result<Totals> {
+    let row = query_as("SELECT orders, items FROM totals WHERE customer = ?").bind(customer);
+    let (orders, items) = row.fetch_optional(db).await?.unwrap_or_default();
+    Ok(Totals { orders, items })
+}
+
+pub(crate) async fn adjust_totals(
+    db: impl SqliteExecutor<'_>,
+    customer: &str,
+    order: &Order,
+    sign: i32,
+) -> Result<()> {
+    let upsert = "INSERT INTO totals VALUES ($1, $2, $2 * $3)
+        ON CONFLICT (customer) DO UPDATE SET orders = orders + $2, items = items + $2 * $3";
+    query(upsert).bind(customer).bind(sign).bind(order.quantity).execute(db).await.map(drop)
 }
 
 fn order(row: SqliteRow) -> Result<Order> {

@@ -4,7 +4,7 @@ mod commands;
 pub mod contract;
 mod database;
 mod shop;
-mod updates;
+mod totals;
 
 use std::time::Duration;
 
@@ -18,7 +18,6 @@ use netscript_service::rate_limit::{MemoryStore, RateLimit};
 use contract::OrdersContract;
 pub use database::open_database;
 use shop::Shop;
-use updates::Updates;
 
 /// How many calls one client address may make in a minute.
 pub const CALLS_PER_MINUTE: u64 = 600;
@@ -28,9 +27,9 @@ pub fn service(
     store: SqliteStore,
     customers: impl Authenticator,
 ) -> Result<ServiceBuilder, BoxError> {
-    let updates = Updates::new();
-    let router = OrdersContract::router(Arc::new(Shop::new(&store, updates.clone())));
-    let relay = Relay::builder(store.clone()).with_sink(Updates::DESTINATION, updates).build()?;
+    let router = OrdersContract::router(Arc::new(Shop::new(&store)));
+    let relay =
+        Relay::builder(store.clone()).with_subscription(totals::consumer(store.clone())).build()?;
 
     let auth = AuthPolicy::guarded(customers).public_docs();
     let quota = RateLimit::new(CALLS_PER_MINUTE, Duration::from_secs(60), MemoryStore::new())

@@ -1,22 +1,24 @@
 //! The handlers. Each gets a caller who has the declared scopes, and input that is valid.
 
-use netscript_service::commands::{ExecuteCommand, Executor, SqliteStore};
+use netscript_service::commands::{ExecuteCommand, Executor, Feed, SqliteStore};
 use netscript_service::prelude::*;
 use netscript_service::sqlx::SqlitePool;
 
 use crate::commands::{CancelOrder, PlaceOrder};
 use crate::contract::*;
 use crate::database;
-use crate::updates::Updates;
 
 pub(crate) struct Shop {
     pool: SqlitePool,
     executor: Executor<SqliteStore>,
-    updates: Updates,
+    updates: Feed<Order>,
 }
 
 impl Shop {
-    pub(crate) fn new(store: &SqliteStore, updates: Updates) -> Self {
+    pub(crate) fn new(store: &SqliteStore) -> Self {
+        let updates = Feed::new(store.clone())
+            .on(|placed: OrderPlaced| placed.order)
+            .on(|cancelled: OrderCancelled| cancelled.order);
         Self { pool: store.pool().clone(), executor: Executor::new(store.clone()), updates }
     }
 }
@@ -40,6 +42,11 @@ impl Orders for Shop {
     }
 
     async fn watch(&self, cx: Context) -> Result<Events<Order>, Error> {
-        Ok(self.updates.of(cx.principal()?.subject().to_owned()))
+        // The events' key is the customer, so this is what keeps their streams apart.
+        self.updates.watch(&cx, cx.principal()?.subject()).await
+    }
+
+    async fn totals(&self, cx: Context) -> Result<Totals, Error> {
+        Ok(database::totals(&self.pool, cx.principal()?.subject()).await?)
     }
 }

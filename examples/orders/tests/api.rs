@@ -110,6 +110,21 @@ async fn each_watcher_gets_the_events_of_their_own_orders() -> Result<(), BoxErr
 }
 
 #[tokio::test]
+async fn the_totals_follow_the_orders() -> Result<(), BoxError> {
+    let orders = client(&app().await?, "first");
+    let cancelled = OrderId { id: orders.place(beans(2)).await?.id };
+    orders.place(beans(3)).await?;
+    orders.cancel(cancelled).await?;
+    timeout(PATIENCE, async {
+        while orders.totals().await? != (Totals { orders: 1, items: 3 }) {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Ok(())
+    })
+    .await?
+}
+
+#[tokio::test]
 async fn calls_need_a_token_with_the_scope() -> Result<(), BoxError> {
     let app = app().await?;
     let (stranger, reader) = (client(&app, "unknown"), client(&app, "reader"));

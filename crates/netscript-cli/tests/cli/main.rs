@@ -7,6 +7,7 @@ mod diff;
 #[cfg(unix)]
 mod dockerfile;
 mod new;
+mod outbox;
 mod secret;
 mod service;
 mod support;

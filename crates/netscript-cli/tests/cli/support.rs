@@ -36,7 +36,7 @@ impl Folder {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments.split(' ')).current_dir(self.0.path());
-        command.env_remove("NETSCRIPT_INSTALLATION_SECRET_FILE");
+        command.env_remove("NETSCRIPT_INSTALLATION_SECRET_FILE").env_remove("DATABASE_URL");
         command
     }
 

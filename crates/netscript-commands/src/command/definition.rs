@@ -104,7 +104,7 @@ pub enum Audit {
     Forbidden,
 }
 
-/// Whether a command publishes messages.
+/// Whether a command emits events or publishes messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outbox {

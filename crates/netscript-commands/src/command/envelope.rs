@@ -58,6 +58,7 @@ pub struct Envelope {
     pub(super) key: Option<String>,
     expected_version: Option<String>,
     trace: Option<TraceContext>,
+    pub(crate) service: Option<String>,
     pub(super) key_field: Option<&'static str>,
     pub(super) sent_input: Option<Arc<dyn Fn() -> Option<Value> + Send + Sync>>,
 }
@@ -71,6 +72,7 @@ impl Envelope {
             key: None,
             expected_version: None,
             trace: None,
+            service: None,
             key_field: None,
             sent_input: None,
         }
@@ -114,6 +116,13 @@ impl Envelope {
     #[must_use]
     pub fn with_trace(mut self, trace: TraceContext) -> Self {
         self.trace = Some(trace);
+        self
+    }
+
+    /// Names the service whose relay delivers the command's messages and events.
+    #[must_use]
+    pub fn with_service(mut self, name: impl Into<String>) -> Self {
+        self.service = Some(name.into());
         self
     }
 

@@ -1,14 +1,17 @@
 use std::collections::HashSet;
 use std::mem::take;
 
+use netscript_core::contract::{Topic, topic_name};
+
+use super::records::Emitted;
 use super::{Audit, AuditRecord, Definition, Envelope, Message, Outbox, RecordLimits};
 use crate::limit::Exceeded;
 use crate::sources::Sources;
-use crate::store::{AuditRow, Origin, OutboxRow};
-use crate::text::is_bounded;
+use crate::store::{AuditRow, EventRow, Origin, OutboxRow};
+use crate::text::{bounded_name, is_bounded};
 use crate::{
     BoxError, CanonicalJson, CodecError, CodecPhase, CommandError, Failure, FailureKind, Signal,
-    Timestamp,
+    Timestamp, TraceContext,
 };
 
 /// One run of a handler: the request that it serves, and the records that it leaves.
@@ -25,6 +28,7 @@ pub struct Execution {
     issued_ids: HashSet<String>,
     audit: Vec<AuditRecord>,
     outbox: Vec<Message>,
+    events: Vec<Emitted>,
     refused: Option<Failure>,
 }
 
@@ -45,6 +49,7 @@ impl Execution {
             issued_ids: HashSet::new(),
             audit: Vec::new(),
             outbox: Vec::new(),
+            events: Vec::new(),
             refused: None,
         }
     }
@@ -90,15 +95,32 @@ impl Execution {
         Ok(())
     }
 
-    /// Adds to the outbox. Fails if the definition or a limit does not allow the message.
+    /// Emits an event, for every subscription and live feed of its topic to get after the commit.
+    /// Fails if the definition or a limit does not allow it.
+    pub fn emit<T: Topic>(&mut self, event: &T) -> Result<(), Failure> {
+        let payload = CanonicalJson::encode(event);
+        self.admit(self.may_send(), [], Some(&payload))?;
+        let key = event.key().as_deref().map(bounded_name);
+        self.events.push(Emitted { topic: topic_name::<T>(), key, payload });
+        Ok(())
+    }
+
+    /// Adds a message for one sink to the outbox. Fails if the definition or a limit does not
+    /// allow it.
     pub fn publish(&mut self, message: Message) -> Result<(), Failure> {
-        let allowed =
-            require(self.definition.outbox != Outbox::Forbidden, "messages are forbidden")
-                .and_then(|()| within(self.outbox.len() + 1, self.limits.outbox, "messages"));
         let strings = [&message.destination, &message.topic].into_iter().chain(&message.dedupe_key);
-        self.admit(allowed, strings, Some(&message.payload))?;
+        self.admit(self.may_send(), strings, Some(&message.payload))?;
         self.outbox.push(message);
         Ok(())
+    }
+
+    fn sent(&self) -> usize {
+        self.outbox.len() + self.events.len()
+    }
+
+    fn may_send(&self) -> Result<(), Failure> {
+        require(self.definition.outbox != Outbox::Forbidden, "messages are forbidden")?;
+        within(self.sent() + 1, self.limits.outbox, "messages")
     }
 
     fn admit<'a>(
@@ -120,17 +142,14 @@ impl Execution {
     }
 
     /// Turns the records into rows, once the handler has returned.
-    pub(crate) fn take_rows(
-        &mut self,
-        execution_id: &str,
-    ) -> Result<(Vec<AuditRow>, Vec<OutboxRow>), Failure> {
+    pub(crate) fn take_rows(&mut self, execution_id: &str) -> Result<Rows, Failure> {
         self.refused.take().map_or(Ok(()), Err)?;
         require(
             self.definition.audit != Audit::Required || !self.audit.is_empty(),
             "an audit record is required",
         )?;
         require(
-            self.definition.outbox != Outbox::Required || !self.outbox.is_empty(),
+            self.definition.outbox != Outbox::Required || self.sent() > 0,
             "a message is required",
         )?;
 
@@ -145,13 +164,16 @@ impl Execution {
         let outbox =
             take(&mut self.outbox).into_iter().map(|message| self.outbox_row(message, &origin));
         let outbox: Vec<_> = outbox.collect::<Result<_, _>>()?;
+        let events = take(&mut self.events).into_iter().map(|event| self.event_row(event, &origin));
+        let events: Vec<_> = events.collect::<Result<_, _>>()?;
 
         // The rows hold only strings and a small integer, so their JSON is as long as their jcs-v1.
         let texts =
             audit.iter().map(serde_json::to_vec).chain(outbox.iter().map(serde_json::to_vec));
+        let texts = texts.chain(events.iter().map(serde_json::to_vec));
         let bytes: serde_json::Result<usize> = texts.map(|text| Ok(text?.len())).sum();
         within(bytes.map_err(breach)?, self.limits.bytes, "bytes")?;
-        Ok((audit, outbox))
+        Ok(Rows { audit, outbox, events })
     }
 
     fn audit_row(&mut self, record: AuditRecord, origin: &Origin) -> Result<AuditRow, Failure> {
@@ -173,19 +195,40 @@ impl Execution {
 
     fn outbox_row(&mut self, message: Message, origin: &Origin) -> Result<OutboxRow, Failure> {
         let id = self.new_id()?;
-        let trace = self.envelope.trace();
+        let (traceparent, tracestate) = TraceContext::columns(self.envelope.trace());
         Ok(OutboxRow {
             origin: origin.clone(),
             destination: message.destination,
             topic: message.topic,
             payload_json: message.payload.map_err(breach)?.into_string(),
             dedupe_key: message.dedupe_key.unwrap_or_else(|| id.clone()),
-            traceparent: trace.map(|trace| trace.traceparent().to_owned()),
-            tracestate: trace.and_then(|trace| trace.tracestate()).map(str::to_owned),
+            traceparent,
+            tracestate,
             available_at: message.available_at.map_or_else(|| self.now(), Ok)?,
             id,
         })
     }
+
+    fn event_row(&mut self, event: Emitted, origin: &Origin) -> Result<EventRow, Failure> {
+        let (traceparent, tracestate) = TraceContext::columns(self.envelope.trace());
+        Ok(EventRow {
+            id: self.new_id()?,
+            origin: origin.clone(),
+            topic: event.topic.to_owned(),
+            order_key: event.key,
+            payload_json: event.payload.map_err(breach)?.into_string(),
+            traceparent,
+            tracestate,
+            occurred_at: self.now()?,
+        })
+    }
+}
+
+/// What one execution writes besides its receipt.
+pub(crate) struct Rows {
+    pub(crate) audit: Vec<AuditRow>,
+    pub(crate) outbox: Vec<OutboxRow>,
+    pub(crate) events: Vec<EventRow>,
 }
 
 fn breach(cause: impl Into<BoxError>) -> Failure {

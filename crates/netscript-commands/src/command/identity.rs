@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::{Command, Envelope};
 use crate::limit::unencodable;
-use crate::text::is_bounded;
+use crate::text::{is_bounded, sha256};
 use crate::{CanonicalJson, CodecError, CodecPhase, Failure};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -105,8 +104,4 @@ pub(super) fn remove_key(fingerprint: &mut Value, input: &Value, envelope: &Enve
         _ => {}
     }
     remove(fingerprint);
-}
-
-fn sha256(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
 }

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 pub use self::definition::{Audit, Definition, Isolation, Outbox};
 pub use self::envelope::{Actor, Envelope};
 pub use self::execution::Execution;
+pub(crate) use self::execution::Rows;
 pub(crate) use self::identity::Identity;
 pub use self::records::{AuditRecord, Message, RecordLimits};
 pub(crate) use self::spelling::is_same_request;

@@ -77,8 +77,16 @@ impl Message {
     }
 }
 
+/// An event that waits for its command to end.
+#[derive(Debug)]
+pub(super) struct Emitted {
+    pub(super) topic: &'static str,
+    pub(super) key: Option<String>,
+    pub(super) payload: Result<CanonicalJson, CodecError>,
+}
+
 /// How much one execution may record. The default is also the ceiling: 64 audit records,
-/// 64 messages, and 4 MiB for all their rows together.
+/// 64 events and messages, and 4 MiB for all their rows together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordLimits {
     pub(super) audit: usize,

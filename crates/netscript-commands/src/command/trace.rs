@@ -19,6 +19,18 @@ impl TraceContext {
         Ok(Self { traceparent: traceparent.to_owned(), tracestate: tracestate.map(str::to_owned) })
     }
 
+    /// The context in a message's headers. As W3C Trace Context asks, a bad `tracestate` is dropped
+    /// alone, and a bad `traceparent` with it.
+    pub fn from_headers(traceparent: Option<&str>, tracestate: Option<&str>) -> Option<Self> {
+        let parent = traceparent?;
+        Self::new(parent, tracestate).or_else(|_| Self::new(parent, None)).ok()
+    }
+
+    pub(crate) fn columns(trace: Option<&Self>) -> (Option<String>, Option<String>) {
+        let trace = trace.cloned().map(|it| (Some(it.traceparent), it.tracestate));
+        trace.unwrap_or_default()
+    }
+
     /// The `traceparent` header.
     pub fn traceparent(&self) -> &str {
         &self.traceparent

@@ -28,6 +28,7 @@ pub struct Executor<S> {
     sources: Sources,
     limits: RecordLimits,
     claim_wait: Duration,
+    pub(crate) is_relayed: bool,
     #[cfg(feature = "testing")]
     pub(crate) faults: Option<crate::testing::FaultController>,
 }
@@ -41,6 +42,7 @@ impl<S: Store> Executor<S> {
             sources: Sources::default(),
             limits: RecordLimits::default(),
             claim_wait,
+            is_relayed: false,
             #[cfg(feature = "testing")]
             faults: None,
         }
@@ -127,6 +129,7 @@ impl<S: Store> Executor<S> {
                 isolation,
                 claim_wait: self.claim_wait,
                 input_bytes: identity.input_bytes,
+                is_relayed: self.is_relayed,
             };
             Run::transact(self, options, identity, execution, command, input).await
         };

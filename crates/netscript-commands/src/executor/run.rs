@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::replay::{replay, replay_respelled, undecodable};
 use super::{Executed, Executor, Idempotency, check_signal};
-use crate::command::Identity;
+use crate::command::{Identity, Rows};
 use crate::limit::unencodable;
 use crate::store::{
     Claim, Completion, ReceiptClaim, Store, StoredReceipt, Transaction, TransactionOptions,
@@ -31,7 +31,6 @@ type Outcome<C> = Result<Executed<<C as Command>::Output>, CommandError<<C as Co
 
 /// An open transaction and how far its command has come.
 pub(super) struct Run<'a, S: Store> {
-    #[cfg_attr(not(feature = "testing"), expect(dead_code, reason = "it holds the faults"))]
     executor: &'a Executor<S>,
     tx: S::Transaction,
     execution: Execution,
@@ -143,8 +142,8 @@ impl<'a, S: Store> Run<'a, S> {
         reach!(self.executor, AfterHandler);
         check_signal(self.execution.signal())?;
 
-        let (audit, outbox) = self.execution.take_rows(&execution_id)?;
-        let records = (audit.len(), outbox.len());
+        let Rows { audit, outbox, events } = self.execution.take_rows(&execution_id)?;
+        let records = (audit.len(), outbox.len() + events.len());
         let response = CanonicalJson::encode(&output)
             .map_err(|error| unencodable(CodecPhase::ResponseEncode, error))?;
         let value = response.decode().map_err(undecodable)?;
@@ -154,7 +153,14 @@ impl<'a, S: Store> Run<'a, S> {
         self.tx.append_audit(audit).await?;
         reach!(self.executor, AfterAudit);
         self.enter(StorePhase::Flush)?;
+        if let Some(owner) = self.executor.store.owner(self.execution.envelope().service.as_deref())
+        {
+            self.tx.set_owner(owner);
+        }
         self.tx.append_outbox(outbox).await?;
+        if !events.is_empty() {
+            self.tx.append_events(events).await?;
+        }
         reach!(self.executor, AfterOutbox);
         if idempotency == Idempotency::Claimed {
             self.enter(StorePhase::Complete)?;

@@ -48,6 +48,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_default_retries_last_three_days_whatever_the_jitter() {
+        let steps = Backoff { jitter: false, ..Backoff::default() };
+        let waits = (1..crate::relay::builder::DEFAULT_ATTEMPTS).map(|it| steps.delay(it) / 2);
+        assert!(waits.sum::<Duration>() >= Duration::from_secs(3 * 24 * 60 * 60));
+    }
+
+    #[test]
     fn delays_double_up_to_the_longest_without_overflow() {
         fastrand::seed(7);
         for (attempt, step) in

@@ -1,16 +1,18 @@
 //! The port between the relay and a database.
 
+use futures_util::{Stream, stream};
+
 use super::{Acceptance, FailureClass};
 use crate::store::{OutboxRow, Provider};
-use crate::{Failure, Timestamp};
+use crate::{Backlog, Failure, Timestamp};
 
 /// A store whose outbox a relay can drain. Every time comes from the relay's clock.
 pub trait OutboxStore: Send + Sync + 'static {
     /// The kind of database, for spans.
     fn provider(&self) -> Provider;
 
-    /// Atomically leases the oldest pending rows that are due and under no live lease, and counts
-    /// an attempt for each.
+    /// Atomically leases the oldest pending rows of the lease's destination and service that are
+    /// due and under no live lease, and counts an attempt for each.
     fn claim(&self, lease: &Lease) -> impl Future<Output = Result<Vec<LeasedRow>, Failure>> + Send;
 
     /// Records results and clears their leases, and gives the ids of the rows that it changed.
@@ -24,9 +26,52 @@ pub trait OutboxStore: Send + Sync + 'static {
         settlements: &[Settlement],
     ) -> impl Future<Output = Result<Vec<String>, Failure>> + Send;
 
-    /// Completes when this process has made rows due since it last completed. By default, never.
-    fn rows_due(&self) -> impl Future<Output = ()> + Send {
-        std::future::pending()
+    /// Yields when this process has made rows due for `destination`. By default, never.
+    fn rows_due(&self, _destination: &str) -> impl Stream<Item = ()> + Send {
+        stream::pending()
+    }
+
+    /// Hears that a service runs a relay on this store.
+    fn join_service(&self, _name: &str) {}
+
+    /// Deletes what `service` has delivered to its `destinations` before `cutoff`. By default,
+    /// nothing.
+    fn tidy(
+        &self,
+        _service: Option<&str>,
+        _destinations: &[&str],
+        _cutoff: Timestamp,
+    ) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Ok(()) }
+    }
+
+    /// What waits for each destination and subscription, of every service. By default, none.
+    fn backlogs(&self) -> impl Future<Output = Result<Vec<(Recipient, Backlog)>, Failure>> + Send {
+        async { Ok(Vec::new()) }
+    }
+}
+
+/// A sink or a subscription of one service.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Recipient {
+    pub(crate) service: String,
+    pub(crate) destination: String,
+}
+
+impl Recipient {
+    /// `service` is empty for rows that have no owner.
+    pub fn new(service: impl Into<String>, destination: impl Into<String>) -> Self {
+        Self { service: service.into(), destination: destination.into() }
+    }
+
+    /// The service's name, which is empty for rows that have no owner.
+    pub fn service(&self) -> &str {
+        &self.service
+    }
+
+    /// The name of the sink or the subscription.
+    pub fn destination(&self) -> &str {
+        &self.destination
     }
 }
 
@@ -34,6 +79,8 @@ pub trait OutboxStore: Send + Sync + 'static {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lease {
     pub(super) token: String,
+    pub(super) service: Option<String>,
+    pub(super) destination: String,
     pub(super) limit: usize,
     pub(super) now: Timestamp,
     pub(super) until: Timestamp,
@@ -43,6 +90,16 @@ impl Lease {
     /// The token that marks the rows as this drain's.
     pub fn token(&self) -> &str {
         &self.token
+    }
+
+    /// The relay's service, if it has one.
+    pub fn service(&self) -> Option<&str> {
+        self.service.as_deref()
+    }
+
+    /// The destination whose rows are wanted.
+    pub fn destination(&self) -> &str {
+        &self.destination
     }
 
     /// The most rows to lease.
@@ -103,6 +160,6 @@ pub enum Disposition {
     Retry(FailureClass, Timestamp),
     /// It failed, and is not tried again unless redriven.
     Terminal(FailureClass),
-    /// It never reached its sink, so its attempt is refunded.
+    /// It never reached its sink, or a stop cut it short, so its attempt is refunded.
     HandedBack,
 }

@@ -1,6 +1,3 @@
-use std::error::Error;
-use std::fmt;
-
 use futures_util::future::BoxFuture;
 
 use crate::store::OutboxRow;
@@ -12,7 +9,7 @@ pub trait Sink: Send + Sync + 'static {
     /// Sends one message, and returns only when the receiver has it for good.
     ///
     /// Give up soon after `signal` is cancelled: the relay is stopping or the lease has ended,
-    /// and it waits for this call. Fail with a [`FailureClass`] to name the class yourself.
+    /// and it waits for this call. Fail with a [`FailureClass`](super::FailureClass) to name the class yourself.
     fn publish(
         &self,
         delivery: &Delivery,
@@ -39,6 +36,9 @@ pub struct Delivery {
     pub(super) row: OutboxRow,
     payload: CanonicalJson,
     pub(super) trace: Option<TraceContext>,
+    pub(super) key: Option<String>,
+    /// The service of the relay.
+    pub(crate) service: Option<String>,
 }
 
 impl Delivery {
@@ -64,15 +64,21 @@ impl Delivery {
             (None, Some(_)) => return None,
             (None, None) => None,
         };
-        Some(Self { payload: CanonicalJson::parse(&row.payload_json).ok()?, trace, row })
+        Some(Self {
+            payload: CanonicalJson::parse(&row.payload_json).ok()?,
+            trace,
+            row,
+            key: None,
+            service: None,
+        })
     }
 
-    /// The outbox row's id, which is what a redrive takes.
+    /// The id of the outbox row or the event, which is what a redrive takes.
     pub fn id(&self) -> &str {
         &self.row.id
     }
 
-    /// The name of the sink.
+    /// The name of the sink or the subscription.
     pub fn destination(&self) -> &str {
         &self.row.destination
     }
@@ -80,6 +86,11 @@ impl Delivery {
     /// The kind of message.
     pub fn topic(&self) -> &str {
         &self.row.topic
+    }
+
+    /// The key that orders an event, if it has one.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
     }
 
     /// The payload, as text and as a value.
@@ -127,70 +138,15 @@ impl Acceptance {
     }
 }
 
-/// Why a delivery failed. The class is all that is stored, and every class is retried alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FailureClass {
-    /// The receiver refused the message.
-    Rejected,
-    /// The receiver asked for less.
-    RateLimited,
-    /// The receiver could not be reached, or failed.
-    Unavailable,
-    /// No answer came in time.
-    Timeout,
-    /// The answer made no sense.
-    InvalidResponse,
-    /// The row, the sink or the policy is at fault.
-    Misconfigured,
-}
-
-impl FailureClass {
-    /// The class as it is stored, such as `rate_limited`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rejected => "rejected",
-            Self::RateLimited => "rate_limited",
-            Self::Unavailable => "unavailable",
-            Self::Timeout => "timeout",
-            Self::InvalidResponse => "invalid_response",
-            Self::Misconfigured => "misconfigured",
-        }
-    }
-
-    /// A sink's error of this class, with a cause for the log.
-    pub fn because(self, cause: impl Into<BoxError>) -> BoxError {
-        Box::new(Classified(self, cause.into()))
-    }
-
-    /// The class that a sink named, if it did.
-    pub(super) fn named_by(error: &BoxError) -> Option<Self> {
-        error
-            .downcast_ref()
-            .copied()
-            .or_else(|| error.downcast_ref().map(|Classified(class, _)| *class))
-    }
-}
-
-impl fmt::Display for FailureClass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[netscript.command.relay] {}", self.name())
-    }
-}
-
-impl Error for FailureClass {}
-
-#[derive(Debug)]
-struct Classified(FailureClass, BoxError);
-
-impl fmt::Display for Classified {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl Error for Classified {
-    fn source(&self) -> Option<&(dyn Error + 'static)> {
-        Some(&*self.1)
+/// Runs `work` until it ends or `signal` is cancelled.
+#[cfg(any(feature = "nats", feature = "webhook"))]
+pub(super) async fn unless_cancelled<T>(
+    signal: &Signal,
+    work: impl Future<Output = Result<T, BoxError>>,
+) -> Result<T, BoxError> {
+    tokio::select! {
+        biased;
+        result = work => result,
+        () = signal.cancelled() => Err(super::FailureClass::Timeout.into()),
     }
 }

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::driver::Driver;
+use super::events::EventStatements;
 use super::session::Progress;
 use crate::store::Capabilities;
 use crate::{Isolation, PruneTarget};
@@ -22,13 +23,24 @@ pub trait Statements: Driver {
     /// Takes the ten claim columns and the claim wait. Returns a row if the key was free.
     const CLAIM_RECEIPT: &'static str;
     /// Takes the audit and the outbox rows as JSON arrays, then the receipt's id, response and
-    /// time, or nulls. Returns a row if it completed a receipt. Must fail, and write nothing, if
+    /// time, or nulls, then the owner. Returns a row if it completed a receipt. Must fail, and write nothing, if
     /// the transaction has been aborted.
     const FLUSH: &'static str;
-    /// Takes the token, the expiry, the time and the limit. Returns the leased rows.
+    /// The same, and then takes the events as a JSON array. Those of one key must get their
+    /// positions in the order of their commits.
+    const FLUSH_WITH_EVENTS: &'static str;
+    /// Takes the token, the expiry, the time, the limit, the destination and a JSON array of
+    /// owners. Returns the leased rows.
     const LEASE: &'static str;
     /// Takes the token, the time, and a JSON object of changes by id. Returns the ids it changed.
     const SETTLE: &'static str;
+
+    const EVENTS: EventStatements;
+
+    /// The part of `MIGRATION` that can be applied to the tables as they are.
+    fn pending_migration(
+        connection: &mut Self::Connection,
+    ) -> impl Future<Output = Result<&'static str, sqlx::Error>> + Send;
 
     fn begin_command(isolation: Option<Isolation>, notices_hangups: bool) -> &'static str;
 
@@ -53,13 +65,19 @@ macro_rules! leased_columns {
     };
 }
 
-/// The ids that `LEASE` takes.
-macro_rules! due_ids {
-    () => {
-        "SELECT id FROM netscript_command_outbox
-         WHERE published_at IS NULL AND terminal_at IS NULL AND available_at <= $3
-           AND (claim_until IS NULL OR claim_until <= $3)
-         ORDER BY available_at, id LIMIT $4"
+/// The rows that `LEASE` takes, where `$owned` is a condition on `service`.
+macro_rules! due_rows {
+    ($columns:literal, $owned:literal) => {
+        concat!(
+            "SELECT ",
+            $columns,
+            " FROM netscript_command_outbox
+             WHERE coalesce(published_at, terminal_at) IS NULL AND destination = $5 AND ",
+            $owned,
+            "
+               AND available_at <= $3 AND (claim_until IS NULL OR claim_until <= $3)
+             ORDER BY available_at, id LIMIT $4"
+        )
     };
 }
 
@@ -82,7 +100,15 @@ macro_rules! insert_outbox {
     () => {
         "INSERT INTO netscript_command_outbox (id, execution_id, command_name, command_version,
            destination, topic, payload_json, dedupe_key, correlation_id, traceparent, tracestate,
-           available_at)"
+           available_at, service)"
+    };
+}
+
+macro_rules! insert_event {
+    () => {
+        "INSERT INTO netscript_command_event (id, execution_id, command_name, command_version,
+           correlation_id, topic, order_key, payload_json, traceparent, tracestate, occurred_at,
+           service)"
     };
 }
 
@@ -98,7 +124,7 @@ macro_rules! prune_statement {
     ($target:expr, $locking:literal) => {
         match $target {
             PruneTarget::Receipts => prune_statement!("receipt", "completed_at < $3", $locking),
-            PruneTarget::Published => {
+            PruneTarget::Published | PruneTarget::Events => {
                 prune_statement!("outbox", "claim_token IS NULL AND published_at < $3", $locking)
             }
             PruneTarget::PublishedAndTerminal => {
@@ -127,6 +153,6 @@ macro_rules! prune_statement {
 }
 
 pub(super) use {
-    complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt, leased_columns,
-    prune_statement,
+    complete_receipt, due_rows, insert_audit, insert_event, insert_outbox, insert_receipt,
+    leased_columns, prune_statement,
 };

@@ -10,6 +10,7 @@ use crate::Timestamp;
 pub enum Param<'a> {
     Text(Option<&'a str>),
     Integer(i64),
+    Position(Option<i64>),
     Time(Option<Timestamp>),
 }
 
@@ -22,6 +23,12 @@ impl<'a> From<&'a str> for Param<'a> {
 impl<'a> From<&'a String> for Param<'a> {
     fn from(text: &'a String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<i64> for Param<'_> {
+    fn from(integer: i64) -> Self {
+        Self::Integer(integer)
     }
 }
 
@@ -71,6 +78,7 @@ where
         let query = params.iter().fold(sqlx::query(sql), |query, param| match *param {
             Param::Text(text) => query.bind(text),
             Param::Integer(integer) => query.bind(Some(integer)),
+            Param::Position(position) => query.bind(position),
             Param::Time(time) => query.bind(time),
         });
         connection.fetch_all(query)
@@ -94,4 +102,9 @@ where
     fn time(row: &DB::Row, column: usize) -> Option<Timestamp> {
         row.try_get::<Option<Timestamp>, _>(column).ok().flatten()
     }
+}
+
+/// Strings as one parameter: a JSON array.
+pub(super) fn list(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    serde_json::Value::from_iter(items.into_iter().map(Into::<String>::into)).to_string()
 }

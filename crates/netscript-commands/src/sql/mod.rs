@@ -3,8 +3,11 @@
 mod dialect;
 mod driver;
 mod errors;
+mod events;
+mod layout;
 mod maintenance;
 mod outbox;
+mod owner;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod queue;
@@ -12,16 +15,23 @@ mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
+mod wakeups;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use sqlx::Pool;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::Mutex;
 
 pub use self::dialect::Dialect;
+pub(crate) use self::events::{Source, Subscribed};
+pub use self::maintenance::{Entry, EntryState, Selection};
+use self::owner::Owner;
 use self::queue::Queue;
 use self::session::Session;
+use self::wakeups::Wakeups;
+use crate::relay::Recipient;
 
 /// The store on PostgreSQL. Handlers get a `&mut PgConnection` inside the command's transaction.
 #[cfg(feature = "postgres")]
@@ -31,7 +41,7 @@ pub type PostgresStore = SqlStore<sqlx::Postgres>;
 #[cfg(feature = "sqlite")]
 pub type SqliteStore = SqlStore<sqlx::Sqlite>;
 
-/// Receipts, audit rows and the outbox, in the database that holds your own tables.
+/// Receipts, audit rows, events and the outbox, in the database that holds your own tables.
 ///
 /// Give clones of one store to the executor and the relay: they share the pool, and a commit
 /// then wakes the relay at once.
@@ -45,17 +55,21 @@ pub struct SqlStore<DB: Dialect> {
     commands: Arc<Queue>,
     /// Whether the server can be asked to end a statement whose client has gone.
     notices_hangups: bool,
-    rows_due: Arc<Notify>,
+    owner: Owner,
+    /// The services and destinations that this store has recorded as having a relay.
+    announced: Arc<Mutex<BTreeSet<Recipient>>>,
+    wakeups: Arc<Wakeups>,
     /// An unused connection, without which an in-memory database could vanish with the pool's last.
     anchor: Option<Arc<Mutex<DB::Connection>>>,
 }
 
 impl<DB: Dialect> SqlStore<DB> {
-    /// The SQL that creates the tables, for your own migration tool. Safe to apply twice.
+    /// The SQL that creates the tables, for your own migration tool. On PostgreSQL it is safe to
+    /// apply twice. On SQLite it adds a column, so apply it once.
     pub const MIGRATION: &'static str = DB::MIGRATION;
 
     /// The version of the table layout that [`MIGRATION`](Self::MIGRATION) creates.
-    pub const LAYOUT_VERSION: u32 = 1;
+    pub const LAYOUT_VERSION: u32 = 2;
 
     /// A store on a pool of your own. It opens no connection and creates no table.
     pub fn new(pool: Pool<DB>) -> Self {
@@ -66,9 +80,21 @@ impl<DB: Dialect> SqlStore<DB> {
             commands: Arc::new(Queue::for_connections(connections)),
             notices_hangups: false,
             writers: DB::SINGLE_WRITER.then(Arc::default),
-            rows_due: Arc::default(),
+            owner: Owner::default(),
+            announced: Arc::default(),
+            wakeups: Arc::default(),
             anchor: None,
         }
+    }
+
+    /// States whose messages and events these are. By default they belong to the service whose
+    /// procedure or relay uses the store.
+    ///
+    /// A worker that relays for a service needs this, and so does a service that has been renamed.
+    #[must_use]
+    pub fn with_service(mut self, name: impl Into<String>) -> Self {
+        self.owner.stated = Some(name.into());
+        self
     }
 
     /// The pool, for reads and for your own migrations.
@@ -76,16 +102,13 @@ impl<DB: Dialect> SqlStore<DB> {
         &self.pool
     }
 
-    /// Creates the tables that are missing. Several processes may call this at once.
-    pub async fn migrate(&self) -> Result<(), sqlx::Error> {
-        self.migrate_with(&[]).await
-    }
-
-    /// Like [`migrate`](Self::migrate), then runs your own `scripts` in the same transaction and
+    /// Like [`migrate`](Self::migrate), then runs your own `scripts` in one transaction and
     /// under the same lock. They run on every call, so write them with `IF NOT EXISTS`.
     pub async fn migrate_with(&self, scripts: &[&'static str]) -> Result<(), sqlx::Error> {
+        // Apart, or a script could wait for a command that waits for the outbox that we hold.
+        self.migrate().await?;
         let mut session = Session::begin(self, DB::BEGIN_MIGRATION).await?;
-        for script in [DB::MIGRATION].iter().chain(scripts) {
+        for script in scripts {
             DB::run_script(session.connection(), script).await?;
         }
         session.commit().await
@@ -105,7 +128,9 @@ impl<DB: Dialect> Clone for SqlStore<DB> {
             writers: self.writers.clone(),
             commands: self.commands.clone(),
             notices_hangups: self.notices_hangups,
-            rows_due: self.rows_due.clone(),
+            owner: self.owner.clone(),
+            announced: self.announced.clone(),
+            wakeups: self.wakeups.clone(),
             anchor: self.anchor.clone(),
         }
     }

@@ -2,13 +2,73 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::Stream;
 use serde::Serialize;
 
-use super::driver::Param;
+use super::driver::{Param, list};
+use super::session::{Session, in_time};
+use super::wakeups::Work;
 use super::{Dialect, SqlStore};
-use crate::relay::{Disposition, Lease, LeasedRow, OutboxStore, Settlement};
+use crate::relay::{Disposition, Lease, LeasedRow, OutboxStore, Recipient, Settlement};
 use crate::store::{Origin, OutboxRow, Provider};
-use crate::{Failure, StorePhase, Timestamp};
+use crate::{Backlog, Failure, StorePhase, Timestamp};
+
+const ANNOUNCE: &str = "
+    INSERT INTO netscript_command_subscription (service, destination, topics_json)
+    VALUES ($1, $2, '[]') ON CONFLICT DO NOTHING";
+
+/// The services with pending rows for a destination and no relay for it. It hops along the index.
+const UNSERVED_OWNERS: &str = "
+    WITH RECURSIVE owners(name) AS (
+      SELECT CAST('' AS text)
+      UNION ALL
+      SELECT (SELECT service FROM netscript_command_outbox
+              WHERE coalesce(published_at, terminal_at) IS NULL AND destination = $1 AND service > name
+              ORDER BY service LIMIT 1)
+      FROM owners WHERE name IS NOT NULL)
+    SELECT name FROM owners WHERE name <> '' AND NOT EXISTS (
+      SELECT 1 FROM netscript_command_subscription WHERE service = name AND destination = $1)";
+
+impl<DB: Dialect> SqlStore<DB> {
+    pub(super) async fn unserved_owners(
+        session: &mut Session<DB>,
+        destination: &str,
+    ) -> sqlx::Result<Vec<String>> {
+        let rows = session.fetch(UNSERVED_OWNERS, &[destination.into()]).await?;
+        Ok(rows.iter().filter_map(|row| DB::text(row, 0)).collect())
+    }
+
+    async fn lease_rows(&self, lease: &Lease) -> sqlx::Result<Vec<DB::Row>> {
+        let (service, destination) = (self.owner.of(lease.service()), lease.destination());
+        let recipient = Recipient::new(&service, destination);
+        let is_new = !service.is_empty() && !self.announced.lock().await.contains(&recipient);
+
+        let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
+        if is_new {
+            session.fetch(ANNOUNCE, &[(&service).into(), destination.into()]).await?;
+        }
+        // A relay outside any service stands in for those that have none.
+        let owners = match service.is_empty() {
+            true => Self::unserved_owners(&mut session, destination).await?,
+            false => vec![service],
+        };
+        let owners = list(owners.into_iter().chain([String::new()]));
+        let params = [
+            lease.token().into(),
+            lease.until().into(),
+            lease.now().into(),
+            Param::Integer(lease.limit() as i64),
+            destination.into(),
+            (&owners).into(),
+        ];
+        let rows = session.fetch(DB::LEASE, &params).await?;
+        session.commit().await?;
+        if is_new {
+            self.announced.lock().await.insert(recipient);
+        }
+        Ok(rows)
+    }
+}
 
 impl<DB: Dialect> OutboxStore for SqlStore<DB> {
     fn provider(&self) -> Provider {
@@ -16,13 +76,7 @@ impl<DB: Dialect> OutboxStore for SqlStore<DB> {
     }
 
     async fn claim(&self, lease: &Lease) -> Result<Vec<LeasedRow>, Failure> {
-        let params = [
-            lease.token().into(),
-            lease.until().into(),
-            lease.now().into(),
-            Param::Integer(lease.limit() as i64),
-        ];
-        let rows = self.write(StorePhase::Claim, DB::LEASE, &params).await?;
+        let rows = in_time(StorePhase::Claim, self.lease_rows(lease)).await?;
         Ok(rows.iter().map(leased_row::<DB>).collect())
     }
 
@@ -42,12 +96,30 @@ impl<DB: Dialect> OutboxStore for SqlStore<DB> {
         Ok(rows.iter().filter_map(|row| DB::text(row, 0)).collect())
     }
 
-    async fn rows_due(&self) {
-        self.rows_due.notified().await;
+    fn rows_due(&self, destination: &str) -> impl Stream<Item = ()> {
+        self.wakeups.listen(vec![Work::Destination(destination.to_owned())])
+    }
+
+    fn join_service(&self, name: &str) {
+        self.owner.join(name);
+    }
+
+    async fn tidy(
+        &self,
+        service: Option<&str>,
+        destinations: &[&str],
+        cutoff: Timestamp,
+    ) -> Result<(), Failure> {
+        self.tidy_for(&self.owner.of(service), destinations, cutoff).await
+    }
+
+    async fn backlogs(&self) -> Result<Vec<(Recipient, Backlog)>, Failure> {
+        self.count_backlogs().await
     }
 }
 
-fn leased_row<DB: Dialect>(row: &DB::Row) -> LeasedRow {
+/// Reads the `leased_columns`.
+pub(super) fn leased_row<DB: Dialect>(row: &DB::Row) -> LeasedRow {
     let text = |column| DB::text(row, column).unwrap_or_default();
     let integer = |column| DB::integer(row, column).unwrap_or_default();
     let time = |column| DB::time(row, column).unwrap_or(Timestamp::UNIX_EPOCH);
@@ -76,25 +148,25 @@ fn leased_row<DB: Dialect>(row: &DB::Row) -> LeasedRow {
 
 /// The new column values of one row, as `SETTLE` reads them.
 #[derive(Default, Serialize)]
-struct Change<'a> {
+pub(super) struct Change<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    terminal: Option<Timestamp>,
+    pub(super) terminal: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    retry: Option<Timestamp>,
+    pub(super) retry: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<&'static str>,
+    pub(super) failure: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     identity: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     accepted: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    refund: Option<u8>,
+    pub(super) refund: Option<u8>,
 }
 
 impl<'a> Change<'a> {
-    fn new(disposition: &'a Disposition, now: Timestamp) -> Self {
+    pub(super) fn new(disposition: &'a Disposition, now: Timestamp) -> Self {
         let unchanged = Self::default();
         match disposition {
             Disposition::Published(acceptance) => Self {

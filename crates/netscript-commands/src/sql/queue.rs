@@ -25,6 +25,9 @@ const LOG_INTERVAL: Duration = Duration::from_secs(10);
 /// Gives commands their turns in order. They wait here and not in the pool, where reads would
 /// wait behind them.
 pub(super) struct Queue {
+    /// The commands that have a turn, or are next. Consumers wait behind these alone, or a flood
+    /// of commands would emit events faster than they could ever be consumed.
+    front: Arc<Semaphore>,
     turns: Arc<Semaphore>,
     held_bytes: AtomicUsize,
     unserved: Mutex<Unserved>,
@@ -41,19 +44,29 @@ impl Queue {
     /// A queue that leaves a fifth of the connections to reads and the relay.
     pub(super) fn for_connections(connections: u32) -> Self {
         let turns = (connections - connections.div_ceil(5)).max(1);
+        let places = || Arc::new(Semaphore::new((turns as usize).min(Semaphore::MAX_PERMITS)));
         Self {
-            turns: Arc::new(Semaphore::new((turns as usize).min(Semaphore::MAX_PERMITS))),
+            front: places(),
+            turns: places(),
             held_bytes: AtomicUsize::new(0),
             unserved: Mutex::default(),
         }
     }
 
     /// Waits for a turn, unless the queue is full.
-    pub(super) async fn turn(&self, input_bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
-        if let Ok(turn) = self.turns.clone().try_acquire_owned() {
-            return Ok(turn);
+    pub(super) async fn turn(&self, options: TransactionOptions) -> Result<Turn, Failure> {
+        let _front = match options.is_relayed {
+            true => None,
+            false => Some(self.reach_front(options.input_bytes).await?),
+        };
+        let turn = self.turns.clone().acquire_owned().await;
+        Ok(Turn { _turn: turn.map_err(|closed| refusal().caused_by(closed))?, _front })
+    }
+
+    async fn reach_front(&self, input_bytes: usize) -> Result<OwnedSemaphorePermit, Failure> {
+        if let Ok(place) = self.front.clone().try_acquire_owned() {
+            return Ok(place);
         }
-        let refusal = || Failure::store(StorePhase::Begin, true);
         let bytes = OVERHEAD + input_bytes;
         let admit =
             |held| (held + OVERHEAD + HEADROOM * input_bytes <= BUDGET).then(|| held + bytes);
@@ -62,9 +75,9 @@ impl Queue {
             return Err(refusal().caused_by("too many commands wait for the database"));
         }
         let mut place = Place { queue: self, bytes, since: Some(Instant::now()) };
-        let turn = self.turns.clone().acquire_owned().await;
+        let reached = self.front.clone().acquire_owned().await;
         place.since = None;
-        turn.map_err(|closed| refusal().caused_by(closed))
+        reached.map_err(|closed| refusal().caused_by(closed))
     }
 
     fn note_unserved(&self) {
@@ -85,6 +98,15 @@ impl Queue {
             )
         });
     }
+}
+
+fn refusal() -> Failure {
+    Failure::store(StorePhase::Begin, true)
+}
+
+pub(super) struct Turn {
+    _turn: OwnedSemaphorePermit,
+    _front: Option<OwnedSemaphorePermit>,
 }
 
 /// A command's share of the budget.

@@ -56,6 +56,16 @@ impl<DB: Dialect> Session<DB> {
         Ok(session)
     }
 
+    /// A session for several queries, each of which sees what has committed by then.
+    pub(super) async fn reading(store: &SqlStore<DB>) -> sqlx::Result<Self> {
+        if !DB::SINGLE_WRITER {
+            return Self::begin(store, DB::BEGIN_UPKEEP).await;
+        }
+        // There is no transaction, which on SQLite would keep its first view.
+        let connection = store.pool.acquire().await?;
+        Ok(Self { connection, ended: true, progress: Arc::default(), _write_turn: None })
+    }
+
     pub(super) fn connection(&mut self) -> &mut DB::Connection {
         &mut self.connection
     }
@@ -79,7 +89,9 @@ impl<DB: Dialect> Session<DB> {
 
     pub(super) async fn commit(mut self) -> sqlx::Result<()> {
         self.progress.ending.store(true, Ordering::Relaxed);
-        DB::TransactionManager::commit(&mut self.connection).await?;
+        if !self.ended {
+            DB::TransactionManager::commit(&mut self.connection).await?;
+        }
         self.ended = true;
         Ok(())
     }
@@ -148,7 +160,7 @@ impl<DB: Dialect> SqlStore<DB> {
     }
 }
 
-async fn in_time<T>(
+pub(super) async fn in_time<T>(
     phase: StorePhase,
     work: impl Future<Output = sqlx::Result<T>>,
 ) -> Result<T, Failure> {

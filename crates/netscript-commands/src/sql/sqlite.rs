@@ -13,10 +13,11 @@ use sqlx::{ConnectOptions, Decode, Encode, Sqlite, SqliteConnection, SqlitePool,
 
 use super::SqliteStore;
 use super::dialect::{
-    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt,
-    leased_columns, prune_statement,
+    Statements, complete_receipt, due_rows, insert_audit, insert_event, insert_outbox,
+    insert_receipt, leased_columns, prune_statement,
 };
 use super::errors::Cause;
+use super::events::{EventStatements, event_statements};
 use super::session::{Patience, Progress};
 use crate::store::{Capabilities, Provider};
 use crate::{BoxError, Isolation, PruneTarget, Timestamp};
@@ -52,11 +53,60 @@ impl SqliteStore {
     }
 }
 
+macro_rules! repeatable_migration {
+    () => {
+        concat!(
+            include_str!("../../migrations/sqlite/0001_commands.sql"),
+            include_str!("../../migrations/sqlite/0002_events.sql")
+        )
+    };
+}
+
+// Some errors roll the whole transaction back. The savepoint is gone in that case, so releasing it
+// fails.
+macro_rules! flush {
+    ($events:expr) => {
+        concat!(
+            "RELEASE netscript_command; ",
+            insert_audit!(),
+            " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
+                value ->> 'commandVersion', value ->> 'action', value ->> 'subjectType',
+                value ->> 'subjectId', value ->> 'actorKind', value ->> 'actorSubject',
+                value ->> 'actorScheme', value ->> 'correlationId', value ->> 'dataJson',
+                value ->> 'occurredAt'
+              FROM json_each($1); ",
+            insert_outbox!(),
+            " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
+                value ->> 'commandVersion', value ->> 'destination', value ->> 'topic',
+                value ->> 'payloadJson', value ->> 'dedupeKey', value ->> 'correlationId',
+                value ->> 'traceparent', value ->> 'tracestate', value ->> 'availableAt', $6
+              FROM json_each($2); ",
+            $events,
+            complete_receipt!()
+        )
+    };
+}
+
+macro_rules! items {
+    ($array:literal) => {
+        concat!("json_each(", $array, ")")
+    };
+}
+
+macro_rules! one_of {
+    ($($query:expr),+) => {
+        concat!(" IN (", $($query),+, ")")
+    };
+}
+
 impl Statements for Sqlite {
     const CAPABILITIES: Capabilities =
         Capabilities::new(Provider::Sqlite).with_claim_wait_ms(1, 60_000, 1);
     const SINGLE_WRITER: bool = true;
-    const MIGRATION: &'static str = include_str!("../../migrations/sqlite/0001_commands.sql");
+    const MIGRATION: &'static str = concat!(
+        repeatable_migration!(),
+        include_str!("../../migrations/sqlite/0003_outbox_service.sql")
+    );
     const BEGIN_MIGRATION: &'static str = "BEGIN IMMEDIATE";
     const BEGIN_UPKEEP: &'static str = "BEGIN IMMEDIATE";
 
@@ -66,31 +116,24 @@ impl Statements for Sqlite {
           ON CONFLICT (scope, command_name, key_hash) DO NOTHING RETURNING 1"
     );
 
-    // Some errors roll the whole transaction back. The savepoint is gone in that case, so
-    // releasing it fails.
-    const FLUSH: &'static str = concat!(
-        "RELEASE netscript_command; ",
-        insert_audit!(),
+    const FLUSH: &'static str = flush!("");
+
+    const FLUSH_WITH_EVENTS: &'static str = flush!(concat!(
+        insert_event!(),
         " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
-            value ->> 'commandVersion', value ->> 'action', value ->> 'subjectType',
-            value ->> 'subjectId', value ->> 'actorKind', value ->> 'actorSubject',
-            value ->> 'actorScheme', value ->> 'correlationId', value ->> 'dataJson',
-            value ->> 'occurredAt'
-          FROM json_each($1); ",
-        insert_outbox!(),
-        " SELECT value ->> 'id', value ->> 'executionId', value ->> 'commandName',
-            value ->> 'commandVersion', value ->> 'destination', value ->> 'topic',
-            value ->> 'payloadJson', value ->> 'dedupeKey', value ->> 'correlationId',
-            value ->> 'traceparent', value ->> 'tracestate', value ->> 'availableAt'
-          FROM json_each($2); ",
-        complete_receipt!()
-    );
+            value ->> 'commandVersion', value ->> 'correlationId', value ->> 'topic',
+            value ->> 'orderKey', value ->> 'payloadJson', value ->> 'traceparent',
+            value ->> 'tracestate', value ->> 'occurredAt', $6
+          FROM json_each($7) ORDER BY key; "
+    ));
+
+    const EVENTS: EventStatements = event_statements!(items, one_of, "", "", None);
 
     const LEASE: &'static str = concat!(
         "UPDATE netscript_command_outbox
          SET claim_token = $1, claim_until = $2, attempt_count = attempt_count + 1
          WHERE id IN (",
-        due_ids!(),
+        due_rows!("id", "service IN (SELECT value FROM json_each($6))"),
         ") RETURNING ",
         leased_columns!()
     );
@@ -109,6 +152,13 @@ impl Statements for Sqlite {
         WHERE id = key AND claim_token = $1 AND (claim_until > $2 OR value ->> 'refund')
           AND coalesce(published_at, terminal_at) IS NULL
         RETURNING id";
+
+    async fn pending_migration(connection: &mut SqliteConnection) -> sqlx::Result<&'static str> {
+        let column =
+            "SELECT 1 FROM pragma_table_info('netscript_command_outbox') WHERE name = 'service'";
+        let column = sqlx::query(column).fetch_optional(connection).await?;
+        Ok(if column.is_some() { repeatable_migration!() } else { Self::MIGRATION })
+    }
 
     fn begin_command(_: Option<Isolation>, _: bool) -> &'static str {
         "BEGIN IMMEDIATE; SAVEPOINT netscript_command"
@@ -171,14 +221,22 @@ mod tests {
     async fn the_relay_reads_no_settled_row() {
         let store = SqliteStore::connect("sqlite::memory:").await.unwrap();
         store.migrate().await.unwrap();
-        for (statement, index) in
-            [(Sqlite::LEASE, "command_outbox_pending"), (Sqlite::SETTLE, "(id=?)")]
-        {
+        let EventStatements { lease, finish, promote, .. } = Sqlite::EVENTS;
+        for (statement, index) in [
+            (Sqlite::LEASE, "command_outbox_destination (destination=? AND service=? AND"),
+            (Sqlite::SETTLE, "(id=?)"),
+            (lease, "command_delivery_due"),
+            (finish, "(id=? AND"),
+            (promote, "(id=? AND"),
+            (promote, "command_delivery_key"),
+        ] {
             let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN QUERY PLAN {statement}")));
             let rows = explain.fetch_all(store.pool()).await.unwrap();
             let plan = rows.iter().map(|row| row.get("detail")).collect::<Vec<String>>().join("\n");
             assert!(plan.contains(index), "{plan}");
-            assert!(!plan.contains("SCAN netscript") && !plan.contains("B-TREE"), "{plan}");
+            assert!(!plan.contains("SCAN netscript"), "{plan}");
+            // That one merges the first rows of each owner.
+            assert!(statement == Sqlite::LEASE || !plan.contains("B-TREE"), "{plan}");
         }
     }
 }

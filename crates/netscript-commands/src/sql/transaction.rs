@@ -4,15 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 use super::driver::Param;
 use super::errors::{Cause, failure};
+use super::queue::Turn;
 use super::session::Session;
+use super::wakeups::{Wakeups, Work};
 use super::{Dialect, SqlStore};
 use crate::store::{
-    AuditRow, Capabilities, Claim, Completion, OutboxRow, ReceiptClaim, Store, StoredReceipt,
-    Transaction, TransactionOptions,
+    AuditRow, Capabilities, Claim, Completion, EventRow, OutboxRow, ReceiptClaim, Store,
+    StoredReceipt, Transaction, TransactionOptions,
 };
 use crate::{Failure, FailureKind, StorePhase};
 
@@ -28,8 +29,12 @@ impl<DB: Dialect> Store for SqlStore<DB> {
         DB::CAPABILITIES
     }
 
+    fn owner(&self, caller: Option<&str>) -> Option<String> {
+        Some(self.owner.of(caller))
+    }
+
     async fn begin(&self, options: TransactionOptions) -> Result<SqlTransaction<DB>, Failure> {
-        let _turn = self.commands.turn(options.input_bytes).await?;
+        let _turn = self.commands.turn(options).await?;
         let begin = DB::begin_command(options.isolation(), self.notices_hangups);
         let session = Session::begin(self, begin).await;
         Ok(SqlTransaction {
@@ -38,8 +43,10 @@ impl<DB: Dialect> Store for SqlStore<DB> {
             key: Key::None,
             audit: Vec::new(),
             outbox: Vec::new(),
-            has_published: false,
-            rows_due: self.rows_due.clone(),
+            events: Vec::new(),
+            owner: String::new(),
+            written: Vec::new(),
+            wakeups: self.wakeups.clone(),
             _turn,
         })
     }
@@ -52,9 +59,11 @@ pub struct SqlTransaction<DB: Dialect> {
     key: Key,
     audit: Vec<AuditRow>,
     outbox: Vec<OutboxRow>,
-    has_published: bool,
-    rows_due: Arc<Notify>,
-    _turn: OwnedSemaphorePermit,
+    events: Vec<EventRow>,
+    owner: String,
+    written: Vec<Work>,
+    wakeups: Arc<Wakeups>,
+    _turn: Turn,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -99,7 +108,11 @@ impl<DB: Dialect> SqlTransaction<DB> {
             return Err(Failure::store(StorePhase::Commit, false)
                 .caused_by("the handler left the transaction unbalanced"));
         }
-        self.has_published |= !self.outbox.is_empty();
+        self.written
+            .extend(self.outbox.iter().map(|row| Work::Destination(row.destination.clone())));
+        self.written.extend(self.events.iter().map(|row| Work::Topic(row.topic.clone())));
+        let has_events = !self.events.is_empty();
+        let events = drain_as_json(&mut self.events)?;
         let (audit, outbox) = (drain_as_json(&mut self.audit)?, drain_as_json(&mut self.outbox)?);
         let params = [
             (&audit).into(),
@@ -107,8 +120,14 @@ impl<DB: Dialect> SqlTransaction<DB> {
             Param::Text(completion.map(|completion| &*completion.receipt_id)),
             Param::Text(completion.map(|completion| &*completion.response_json)),
             Param::Time(completion.map(|completion| completion.completed_at)),
+            (&self.owner).into(),
+            (&events).into(),
         ];
-        match self.session.fetch(DB::FLUSH, &params).await {
+        let flushed = match has_events {
+            true => self.session.fetch(DB::FLUSH_WITH_EVENTS, &params).await,
+            false => self.session.fetch(DB::FLUSH, &params[..6]).await,
+        };
+        match flushed {
             Ok(completed) if completed.len() == usize::from(completion.is_some()) => Ok(()),
             Ok(_) => Err(FailureKind::ReceiptCorrupt.into()),
             Err(error) if Cause::of(&error) == Cause::Aborted => {
@@ -163,6 +182,15 @@ impl<DB: Dialect> Transaction for SqlTransaction<DB> {
         Ok(())
     }
 
+    fn set_owner(&mut self, service: String) {
+        self.owner = service;
+    }
+
+    async fn append_events(&mut self, rows: Vec<EventRow>) -> Result<(), Failure> {
+        self.events.extend(rows);
+        Ok(())
+    }
+
     async fn complete_receipt(&mut self, completion: Completion) -> Result<(), Failure> {
         self.flush(Some(&completion)).await?;
         self.key = Key::Answered;
@@ -172,7 +200,11 @@ impl<DB: Dialect> Transaction for SqlTransaction<DB> {
     async fn commit(mut self) -> Result<(), Failure> {
         let flushed = match self.key {
             Key::Claimed => Err(FailureKind::ReceiptCorrupt.into()),
-            Key::Answered if self.audit.is_empty() && self.outbox.is_empty() => Ok(()),
+            Key::Answered
+                if self.audit.is_empty() && self.outbox.is_empty() && self.events.is_empty() =>
+            {
+                Ok(())
+            }
             _ => self.flush(None).await,
         };
         if flushed.is_err() {
@@ -186,9 +218,7 @@ impl<DB: Dialect> Transaction for SqlTransaction<DB> {
             }
             _ => failure(StorePhase::Commit, error),
         })?;
-        if self.has_published {
-            self.rows_due.notify_one();
-        }
+        self.wakeups.announce(&self.written);
         Ok(())
     }
 

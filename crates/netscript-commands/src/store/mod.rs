@@ -10,9 +10,9 @@ use std::time::Duration;
 
 pub use self::capabilities::{Capabilities, Provider};
 pub use self::rows::{
-    AuditRow, Completion, Origin, OutboxRow, Receipt, ReceiptClaim, StoredReceipt,
+    AuditRow, Completion, EventRow, Origin, OutboxRow, Receipt, ReceiptClaim, StoredReceipt,
 };
-use crate::{Failure, Isolation};
+use crate::{Failure, Isolation, StorePhase};
 
 /// A database that commits a handler's writes, its records and its receipt together.
 ///
@@ -26,6 +26,11 @@ pub trait Store: Send + Sync + 'static {
 
     /// What the store can do.
     fn capabilities(&self) -> Capabilities;
+
+    /// The service that owns what is written for `caller`. By default, the caller's own.
+    fn owner(&self, caller: Option<&str>) -> Option<String> {
+        caller.map(str::to_owned)
+    }
 
     /// Opens a transaction.
     fn begin(
@@ -62,6 +67,19 @@ pub trait Transaction: Send {
         rows: Vec<OutboxRow>,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
+    /// Names the service that owns the outbox rows and the events. By default it is not kept.
+    fn set_owner(&mut self, _service: String) {}
+
+    /// Adds one event or more. By default a store has no place for them, and fails.
+    fn append_events(
+        &mut self,
+        _rows: Vec<EventRow>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send {
+        async {
+            Err(Failure::store(StorePhase::Flush, false).caused_by("the store keeps no events"))
+        }
+    }
+
     /// Stores the response in the receipt that this transaction claimed.
     fn complete_receipt(
         &mut self,
@@ -82,6 +100,8 @@ pub struct TransactionOptions {
     pub(crate) claim_wait: Duration,
     /// About how much memory the command's input holds while it waits.
     pub(crate) input_bytes: usize,
+    /// The relay has bounded how many of these there are, so they skip the commands' queue.
+    pub(crate) is_relayed: bool,
 }
 
 impl TransactionOptions {

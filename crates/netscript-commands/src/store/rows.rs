@@ -1,4 +1,4 @@
-//! The rows of the three tables. They mirror a fixed layout, so their fields are public.
+//! The rows that commands write. They mirror a fixed layout, so their fields are public.
 
 use serde::Serialize;
 
@@ -154,4 +154,31 @@ pub struct OutboxRow {
     pub tracestate: Option<String>,
     /// When the row is due.
     pub available_at: Timestamp,
+}
+
+/// The columns of an event that a command writes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct EventRow {
+    /// The event's id, by which receivers recognise repeats.
+    pub id: String,
+    /// The execution that emitted it.
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// The kind of event.
+    pub topic: String,
+    /// The key that orders it, or the hash of one that is not 1 to 256 bytes without NUL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order_key: Option<String>,
+    /// The payload, as jcs-v1.
+    pub payload_json: String,
+    /// The envelope's `traceparent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
+    /// The envelope's `tracestate`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tracestate: Option<String>,
+    /// When the row was made.
+    pub occurred_at: Timestamp,
 }

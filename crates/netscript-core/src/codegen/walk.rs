@@ -6,11 +6,17 @@ use crate::schema::Schema;
 
 /// Calls `visit` on each schema in a document, after those inside it.
 pub(super) fn document(document: &mut Value, visit: &mut impl FnMut(&mut Value)) {
-    if let Some(paths) = document.get_mut("paths") {
-        operations(paths, visit);
-    }
+    messages(document, visit);
     let named = document.pointer_mut("/components/schemas").into_iter().flat_map(children);
     named.for_each(|named| schema(named, visit));
+}
+
+/// The same for all but the named schemas.
+pub(super) fn messages(document: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    for section in ["paths", "webhooks"] {
+        let items = document.get_mut(section).into_iter().flat_map(children);
+        items.for_each(|item| operations(item, visit));
+    }
 }
 
 /// The same for any part of `paths`.

@@ -16,6 +16,7 @@ const UNCALLABLE_NAMES: [&str; 4] = ["bind", "valueOf", "toString", "toJSON"];
 #[derive(Clone, Debug)]
 pub struct ProcedureInfo {
     pub(crate) name: String,
+    pub(crate) service: Option<String>,
     pub(crate) method: Method,
     pub(crate) path: Option<String>,
     pub(crate) status: u16,
@@ -51,6 +52,7 @@ impl ProcedureInfo {
     pub(crate) fn named(name: String) -> Self {
         Self {
             name,
+            service: None,
             method: Method::POST,
             path: None,
             status: 200,
@@ -76,6 +78,11 @@ impl ProcedureInfo {
     /// The dotted path in the router, such as `v1.orders.get`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The name of the service that serves it. A contract alone has none.
+    pub fn service(&self) -> Option<&str> {
+        self.service.as_deref()
     }
 
     /// Whether this is the procedure at a dotted `path`, or in the subtree there.

@@ -10,8 +10,11 @@ mod info;
 mod principal;
 mod route;
 mod source;
+mod topic;
 
 use std::collections::HashMap;
+
+use indexmap::IndexMap;
 
 pub use access::{Access, Authentication};
 pub use context::{Call, Context, FromCall};
@@ -29,6 +32,8 @@ pub use info::ProcedureInfo;
 pub use principal::{Principal, Scheme};
 pub use route::{COMPONENT, PATH, RoutePath, Segment};
 pub(crate) use source::{SchemaSource, is_unit, optional_schema_source, schema_source};
+pub(crate) use topic::TopicInfo;
+pub use topic::{Topic, topic_name};
 
 /// A tree of procedures. It is enough for OpenAPI and access rules; a
 /// [`Router`](crate::Router) adds the handlers.
@@ -43,6 +48,7 @@ pub(crate) use source::{SchemaSource, is_unit, optional_schema_source, schema_so
 #[must_use]
 pub struct Contract {
     pub(crate) procedures: Vec<ProcedureInfo>,
+    topics: Vec<TopicInfo>,
 }
 
 impl Contract {
@@ -54,6 +60,13 @@ impl Contract {
     /// Adds the procedures of `other` under their own names.
     pub fn merge(mut self, other: Self) -> Self {
         self.procedures.extend(other.procedures);
+        self.topics.extend(other.topics);
+        self
+    }
+
+    /// Publishes an event that the service emits, in OpenAPI's `webhooks` and in TypeScript.
+    pub fn event<T: Topic>(mut self) -> Self {
+        self.topics.push(TopicInfo::of::<T>());
         self
     }
 
@@ -77,6 +90,17 @@ impl Contract {
     /// The procedures, in the order in which they were added.
     pub fn procedures(&self) -> &[ProcedureInfo] {
         &self.procedures
+    }
+
+    /// Each topic once, since several parts of a contract may name it.
+    pub(crate) fn topics(&self) -> Result<Vec<TopicInfo>, ConfigError> {
+        let mut topics = IndexMap::new();
+        for &topic in &self.topics {
+            if topics.entry(topic.name).or_insert(topic).payload_type != topic.payload_type {
+                return Err(topic.mistake("two types have this name"));
+            }
+        }
+        Ok(topics.into_values().collect())
     }
 
     /// Checks each procedure and that none hides another, and gives their REST paths.

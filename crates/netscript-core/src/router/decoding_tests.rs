@@ -194,7 +194,7 @@ fn router() -> Router {
 }
 
 fn endpoint() -> Arc<Endpoint> {
-    Endpoint::prepare(&router()).unwrap().remove(0)
+    Endpoint::prepare(&router(), "test").unwrap().remove(0)
 }
 
 /// The response's JSON, or the error with its issues.

@@ -20,12 +20,14 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Checks a router and compiles its validators.
-    pub fn prepare(router: &Router) -> Result<Vec<Arc<Self>>, ConfigError> {
+    /// Checks the router of a `service`, and compiles its validators.
+    pub fn prepare(router: &Router, service: &str) -> Result<Vec<Arc<Self>>, ConfigError> {
         if let Some(mistake) = &router.mistake {
             return Err(mistake.clone());
         }
-        let parts = Format::all_of(&router.contract)?.into_iter().zip(router.handlers.clone());
+        let mut contract = router.contract.clone();
+        contract.procedures.iter_mut().for_each(|it| it.service = Some(service.to_owned()));
+        let parts = Format::all_of(&contract)?.into_iter().zip(router.handlers.clone());
         let endpoints = parts.map(|(format, handler)| {
             handler.rehearse(&format)?;
             Ok(Arc::new(Self { format, handler }))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::handler::{Around, Handler, Typed};
 use super::{Next, Procedure, Reply};
-use crate::{ConfigError, Context, Contract, Error, FromCall, ProcedureInfo};
+use crate::{ConfigError, Context, Contract, Error, FromCall, ProcedureInfo, Topic};
 
 /// A [`Contract`] with a handler for each procedure.
 ///
@@ -65,6 +65,11 @@ impl Router {
             context: PhantomData,
         }));
         self
+    }
+
+    /// Publishes an event that the service emits. See [`Contract::event`].
+    pub fn event<T: Topic>(self) -> Self {
+        Self { contract: self.contract.event::<T>(), ..self }
     }
 
     /// Adds the procedures of `other` under their own names.

@@ -18,7 +18,7 @@ pub(crate) use model::{Field, JsonType, Model, Schema, Side, Variant};
 pub(crate) use names::{free_name, with_users};
 pub(crate) use shape::{ShapeId, Shapes};
 
-use crate::contract::{OutputTypes, RoutePath, SchemaSource};
+use crate::contract::{OutputTypes, RoutePath, SchemaSource, TopicInfo};
 use crate::{ConfigError, Contract, ProcedureInfo};
 
 /// What every `$ref` starts with.
@@ -27,12 +27,15 @@ pub(crate) const REF_PREFIX: &str = "#/components/schemas/";
 /// The JSON Schemas of a contract.
 pub(crate) struct Published<'c> {
     procedures: Vec<Described<'c, Value>>,
+    topics: Vec<(TopicInfo, Value)>,
     definitions: Map<String, Value>,
 }
 
 /// The published schemas of a checked contract, read into the model.
 pub(crate) struct Schemas<'s> {
     pub(crate) procedures: Vec<Described<'s>>,
+    /// The name and the payload of each event.
+    pub(crate) topics: Vec<(&'static str, Schema<'s>)>,
     /// The named types, which are OpenAPI's `components.schemas`.
     pub(crate) definitions: &'s Map<String, Value>,
     pub(crate) model: Model<'s>,
@@ -77,6 +80,8 @@ impl<'c> Published<'c> {
                 error_data: info.errors.iter().map(|error| sent(error.data)).collect(),
             });
         }
+        let described = |topic: TopicInfo| (topic, publish::generate(topic.payload, &mut outputs));
+        let mut topics: Vec<_> = contract.topics()?.into_iter().map(described).collect();
 
         let ids = [&inputs, &outputs].map(identity::Identities::of);
         let mut inputs = inputs.take_definitions(false);
@@ -94,14 +99,16 @@ impl<'c> Published<'c> {
                     .map_err(|problem| procedure.info.mistake(problem))?;
                 names.inputs.rewrite_refs(input);
             }
-            let sent = [&mut procedure.output, &mut procedure.done].into_iter();
-            for schema in sent.chain(&mut procedure.error_data).flatten() {
-                publish::output(schema, &derived_outputs);
-                names.outputs.rewrite_refs(schema);
-            }
+        }
+        let sent = procedures.iter_mut().flat_map(|it| {
+            [&mut it.output, &mut it.done].into_iter().chain(&mut it.error_data).flatten()
+        });
+        for schema in sent.chain(topics.iter_mut().map(|(_, payload)| payload)) {
+            publish::output(schema, &derived_outputs);
+            names.outputs.rewrite_refs(schema);
         }
 
-        Ok(Self { procedures, definitions: names.merge(inputs, outputs) })
+        Ok(Self { procedures, topics, definitions: names.merge(inputs, outputs) })
     }
 
     /// Fails if a procedure's types do not fit its route.
@@ -119,12 +126,20 @@ impl<'c> Published<'c> {
         let roots = procedures
             .iter()
             .flat_map(|it| [&it.input, &it.output, &it.done].into_iter().chain(&it.error_data));
-        let model = Model::of(roots.flatten().flat_map(Schema::references).collect(), |to| {
+        let topics = self.topics.iter().map(|(topic, payload)| (topic.name, Schema::read(payload)));
+        let topics: Vec<_> = topics.collect();
+        let roots = roots.flatten().chain(topics.iter().map(|(_, payload)| payload));
+        let model = Model::of(roots.flat_map(Schema::references).collect(), |to| {
             definitions.get(to.strip_prefix(REF_PREFIX)?)
         });
         let file_holders = inspect::file_holders(&model);
-        let schemas = Schemas { procedures, definitions, model, file_holders };
+        let schemas = Schemas { procedures, topics, definitions, model, file_holders };
         schemas.procedures.iter().try_for_each(|procedure| schemas.check(procedure))?;
+        for ((topic, _), (_, payload)) in self.topics.iter().zip(&schemas.topics) {
+            if schemas.has_files(payload) {
+                return Err(topic.mistake("it is stored as JSON, so it cannot hold a file"));
+            }
+        }
         Ok(schemas)
     }
 }

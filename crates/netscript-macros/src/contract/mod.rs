@@ -18,6 +18,7 @@ struct Arguments {
     path: Option<LitStr>,
     prefix: Option<LitStr>,
     tag: Option<LitStr>,
+    events: Option<syn::ExprArray>,
 }
 
 struct Procedure {
@@ -88,7 +89,8 @@ impl Arguments {
                 "path" => set_once(&mut arguments.path, &meta),
                 "prefix" => set_once(&mut arguments.prefix, &meta),
                 "tag" => set_once(&mut arguments.tag, &meta),
-                _ => Err(meta.error("expected `path`, `prefix` or `tag`")),
+                "events" => set_once(&mut arguments.events, &meta),
+                _ => Err(meta.error("expected `path`, `prefix`, `tag` or `events`")),
             });
         parser.parse2(tokens)?;
         Ok(arguments)
@@ -97,6 +99,8 @@ impl Arguments {
     /// Places `tree`, which is a `Contract` or a `Router`, as the arguments say.
     fn place(&self, kind: &TokenStream, tree: TokenStream) -> TokenStream {
         let prefix = self.prefix.as_ref().map(|prefix| quote!(.prefix(#prefix)));
+        let events = self.events.iter().flat_map(|list| &list.elems);
+        let tree = quote!(#tree #(.event::<#events>())*);
         match &self.path {
             Some(path) => quote!(#kind::new().nest(#path, #tree #prefix)),
             None => quote!(#tree #prefix),

@@ -98,6 +98,9 @@ impl Guard {
         if let Target::Procedure(found) = route.target {
             return procedures[found].access.as_ref();
         }
+        if matches!(route.target, Target::Raw(index) if routes.raw[index].guards_itself) {
+            return Some(&ANYONE);
+        }
         let is_path_of = |fits: fn(&Access) -> bool| {
             procedures.rest_where(route.uri.path(), |it| it.access.as_ref().is_some_and(fits))
         };

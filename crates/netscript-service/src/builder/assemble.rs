@@ -27,7 +27,8 @@ impl ServiceBuilder {
     pub fn build(mut self) -> Result<ServiceApp, ConfigError> {
         self.auth.check()?;
         self.mistake.take().map_or(Ok(()), Err)?;
-        let procedures = self.rpc.as_ref().map(|rpc| Procedures::new(&self.router, rpc));
+        let procedures =
+            self.rpc.as_ref().map(|rpc| Procedures::new(&self.config.name, &self.router, rpc));
         let rpc = self.rpc.take().unwrap_or_default();
         let mut routes = Routes {
             procedures: procedures.transpose()?.unwrap_or_default(),

@@ -9,6 +9,8 @@ mod relay;
 mod routes;
 mod serve;
 mod stages;
+#[cfg(feature = "webhook")]
+mod webhook;
 
 use std::fmt;
 use std::time::Duration;

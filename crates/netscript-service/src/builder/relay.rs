@@ -4,12 +4,16 @@ use super::ServiceBuilder;
 use crate::commands::relay::{OutboxStore, Relay};
 
 impl ServiceBuilder {
-    /// Starts `relay` with the service, and stops it once the last request has finished.
+    /// Starts `relay` with the service, and stops it once the last request has finished. It
+    /// delivers this service's events and messages, and leaves those of other services alone.
     ///
     /// It takes its place among the hooks, so add those that prepare or close its store first.
     pub fn with_relay<S: OutboxStore>(self, relay: Relay<S>) -> Self {
+        relay.join_service(&self.config.name);
         let starting = relay.clone();
         self.on_startup(async move || {
+            // If the store is down, the relay logs that and tries again.
+            let _ = starting.register().await;
             starting.start();
             Ok(())
         })

@@ -35,6 +35,9 @@ pub(super) fn envelope_of<Cx>(cx: &Context<Cx>, actor: Actor) -> Envelope {
     if let Some(sent) = sent.cloned() {
         envelope = envelope.with_sent_input(move || sent.outline());
     }
+    if let Some(service) = cx.procedure().service() {
+        envelope = envelope.with_service(service);
+    }
     if let Some(trace) = trace_of(cx) {
         envelope = envelope.with_trace(trace);
     }
@@ -50,8 +53,7 @@ fn key_in(headers: &HeaderMap) -> Option<&str> {
     Some(if keys.all(|other| other == first) { first } else { UNUSABLE_KEY })
 }
 
-/// As W3C Trace Context asks, a bad `tracestate` is dropped alone and a bad `traceparent` with it.
 fn trace_of<Cx>(cx: &Context<Cx>) -> Option<TraceContext> {
     let (parent, state) = cx.onward_trace()?;
-    TraceContext::new(&parent, state.as_deref()).or_else(|_| TraceContext::new(&parent, None)).ok()
+    TraceContext::from_headers(Some(&parent), state.as_deref())
 }

@@ -19,13 +19,13 @@ pub use netscript_commands::SqliteStore;
 pub use netscript_commands::testing;
 pub use netscript_commands::{
     Actor, Audit, AuditRecord, Backlog, CanonicalJson, Capability, CodecError, CodecPhase, Command,
-    CommandError, Definition, Envelope, EnvelopeReason, Executed, Execution, Executor, Failure,
-    FailureKind, Handle, Idempotency, Isolation, JsonLimits, Maintenance, Message, Outbox, Prune,
-    PruneTarget, Pruned, RecordLimits, SetupError, Signal, Store, StorePhase, Timestamp,
-    TraceContext, relay, store,
+    CommandError, Consume, Consumer, Definition, Envelope, EnvelopeReason, Executed, Execution,
+    Executor, Failure, FailureKind, Handle, Idempotency, Isolation, JsonLimits, Maintenance,
+    Message, Outbox, Prune, PruneTarget, Pruned, RecordLimits, SetupError, Signal, Store,
+    StorePhase, Timestamp, TraceContext, relay, store,
 };
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
-pub use netscript_commands::{Dialect, SqlStore, sqlx};
+pub use netscript_commands::{Dialect, Entry, EntryState, Feed, Selection, SqlStore, sqlx};
 
-// The prelude's own item, so that a glob import of both leaves the name unambiguous.
-pub use crate::BoxError;
+// The prelude's own items, so that a glob import of both leaves the names unambiguous.
+pub use crate::{BoxError, Topic};

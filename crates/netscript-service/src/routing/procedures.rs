@@ -55,16 +55,19 @@ struct Deprecation {
 }
 
 impl Procedures {
-    pub(crate) fn new(router: &Router, options: &RpcOptions) -> Result<Self, ConfigError> {
-        let mut endpoints = Endpoint::prepare(router)?;
+    pub(crate) fn new(
+        service: &str,
+        router: &Router,
+        options: &RpcOptions,
+    ) -> Result<Self, ConfigError> {
+        let prepare = |router| Endpoint::prepare(router, service);
+        let mut endpoints = prepare(router)?;
         let mut procedures = Self::default();
         for (index, endpoint) in endpoints.iter().enumerate() {
             procedures.by_rest_path.insert(endpoint.route().segments(), index);
         }
         let first_of_rpc = options.rpc_router.as_ref().map_or(0, |_| endpoints.len());
-        endpoints.extend(
-            options.rpc_router.as_ref().map(Endpoint::prepare).transpose()?.unwrap_or_default(),
-        );
+        endpoints.extend(options.rpc_router.as_ref().map(prepare).transpose()?.unwrap_or_default());
         for (index, endpoint) in endpoints.into_iter().enumerate() {
             if index >= first_of_rpc {
                 let path = RoutePath::of_name(endpoint.procedure().name());

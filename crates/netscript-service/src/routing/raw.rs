@@ -43,6 +43,8 @@ impl RouteMethod {
 pub(crate) struct RawRoute {
     pub(super) method: RouteMethod,
     pub(super) template: String,
+    /// Whether its handler checks a credential of its own, such as a signature.
+    pub(crate) guards_itself: bool,
     path: RoutePath,
     ending: Ending,
     /// Holds only this route. It does not choose, but axum's extractors need to have been through it.
@@ -87,7 +89,14 @@ impl RawRoute {
             router = router.fallback_service(handler);
         }
         let router = router.layer(DefaultBodyLimit::disable()).with_state(());
-        Ok(Self { method, template: template.to_owned(), path, ending, router })
+        Ok(Self {
+            method,
+            template: template.to_owned(),
+            guards_itself: false,
+            path,
+            ending,
+            router,
+        })
     }
 
     /// Whether every request for `later` would come here first.

@@ -8,14 +8,15 @@ mod settings;
 use sqlx::encode::IsNull;
 use sqlx::postgres::types::Oid;
 use sqlx::postgres::{PgArgumentBuffer, PgTypeInfo, PgValueFormat, PgValueRef};
-use sqlx::{Decode, Encode, Postgres, Type};
+use sqlx::{Decode, Encode, PgConnection, Postgres, Type};
 
 use super::PostgresStore;
 use super::dialect::{
-    Statements, complete_receipt, due_ids, insert_audit, insert_outbox, insert_receipt,
-    leased_columns, prune_statement,
+    Statements, complete_receipt, due_rows, insert_audit, insert_event, insert_outbox,
+    insert_receipt, leased_columns, prune_statement,
 };
 use super::errors::Cause;
+use super::events::{EventStatements, event_statements};
 use crate::store::{Capabilities, Provider};
 use crate::{BoxError, Isolation, PruneTarget, Timestamp};
 
@@ -40,6 +41,52 @@ macro_rules! begin {
     };
 }
 
+macro_rules! migration {
+    () => {
+        concat!(
+            include_str!("../../../migrations/postgres/0001_commands.sql"),
+            include_str!("../../../migrations/postgres/0002_events.sql"),
+            include_str!("../../../migrations/postgres/0003_outbox_service.sql")
+        )
+    };
+}
+
+macro_rules! flush {
+    ($events:expr) => {
+        concat!(
+            "WITH audit AS (",
+            insert_audit!(),
+            r#" SELECT * FROM json_to_recordset($1::json) AS r(id text, "executionId" text,
+                  "commandName" text, "commandVersion" integer, action text, "subjectType" text,
+                  "subjectId" text, "actorKind" text, "actorSubject" text, "actorScheme" text,
+                  "correlationId" text, "dataJson" text, "occurredAt" timestamptz)
+                ), outbox AS ("#,
+            insert_outbox!(),
+            r#" SELECT r.*, $6 FROM json_to_recordset($2::json) AS r(id text, "executionId" text,
+                  "commandName" text, "commandVersion" integer, destination text, topic text,
+                  "payloadJson" text, "dedupeKey" text, "correlationId" text, traceparent text,
+                  tracestate text, "availableAt" timestamptz)
+                )"#,
+            $events,
+            " ",
+            complete_receipt!()
+        )
+    };
+}
+
+macro_rules! items {
+    ($array:literal) => {
+        concat!("json_array_elements_text(", $array, "::json) AS list(value)")
+    };
+}
+
+// `ARRAY` runs its query exactly once; a join could rerun one that locks, and pass its limit.
+macro_rules! one_of {
+    ($($query:expr),+) => {
+        concat!(" = ANY (ARRAY(", $($query),+, "))")
+    };
+}
+
 impl Statements for Postgres {
     const CAPABILITIES: Capabilities = Capabilities::new(Provider::Postgres)
         .with_isolation_levels(&[
@@ -52,7 +99,7 @@ impl Statements for Postgres {
 
     const SINGLE_WRITER: bool = false;
 
-    const MIGRATION: &'static str = include_str!("../../../migrations/postgres/0001_commands.sql");
+    const MIGRATION: &'static str = migration!();
 
     // `IF NOT EXISTS` alone fails when two sessions create one table at once.
     const BEGIN_MIGRATION: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
@@ -76,34 +123,53 @@ impl Statements for Postgres {
           RETURNING set_config('lock_timeout', (SELECT setting FROM earlier), true)"
     );
 
-    const FLUSH: &'static str = concat!(
-        "WITH audit AS (",
-        insert_audit!(),
-        r#" SELECT * FROM json_to_recordset($1::json) AS r(id text, "executionId" text,
-              "commandName" text, "commandVersion" integer, action text, "subjectType" text,
-              "subjectId" text, "actorKind" text, "actorSubject" text, "actorScheme" text,
-              "correlationId" text, "dataJson" text, "occurredAt" timestamptz)
-            ), outbox AS ("#,
-        insert_outbox!(),
-        r#" SELECT * FROM json_to_recordset($2::json) AS r(id text, "executionId" text,
-              "commandName" text, "commandVersion" integer, destination text, topic text,
-              "payloadJson" text, "dedupeKey" text, "correlationId" text, traceparent text,
-              tracestate text, "availableAt" timestamptz)
-            ) "#,
-        complete_receipt!()
+    const FLUSH: &'static str = flush!("");
+
+    // A key's lock lasts until the commit, so its positions are drawn in the order of the commits.
+    // It is the transaction's last lock, and they are taken in one order, so none deadlocks.
+    const FLUSH_WITH_EVENTS: &'static str = flush!(concat!(
+        ", events AS (",
+        insert_event!(),
+        r#" SELECT r.*, $6 FROM json_to_recordset($7::json) AS r(id text, "executionId" text,
+              "commandName" text, "commandVersion" integer, "correlationId" text, topic text,
+              "orderKey" text, "payloadJson" text, traceparent text, tracestate text,
+              "occurredAt" timestamptz)
+            WHERE (SELECT count(pg_advisory_xact_lock(hash)) >= 0 FROM (
+              SELECT DISTINCT hashtextextended("orderKey", hashtext($6)) AS hash
+              FROM json_to_recordset($7::json) AS k("orderKey" text)
+              WHERE "orderKey" IS NOT NULL ORDER BY hash) AS keys)
+            )"#
+    ));
+
+    // An insert locks its table before it draws a position, and until it has committed.
+    const EVENTS: EventStatements = event_statements!(
+        items,
+        one_of,
+        " FOR UPDATE",
+        " FOR UPDATE SKIP LOCKED",
+        Some(
+            "SELECT virtualtransaction FROM pg_locks
+             WHERE relation = 'netscript_command_event'::regclass AND mode = 'RowExclusiveLock'
+               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        )
     );
 
-    // `ARRAY` runs the locking select exactly once; a join could rerun it and pass the limit.
     const LEASE: &'static str = concat!(
         "UPDATE netscript_command_outbox
          SET claim_token = $1, claim_until = $2, attempt_count = attempt_count + 1
-         WHERE id = ANY (ARRAY(",
-        due_ids!(),
-        " FOR UPDATE SKIP LOCKED)) RETURNING ",
+         WHERE id",
+        one_of!(
+            "SELECT id FROM ",
+            items!("$6"),
+            ", LATERAL (",
+            due_rows!("id, available_at", "service = value"),
+            " FOR UPDATE SKIP LOCKED) AS due ORDER BY available_at, id LIMIT $4"
+        ),
+        " RETURNING ",
         leased_columns!()
     );
 
-    // `coalesce` hides the last condition from the partial index, which holds the whole backlog.
+    // The last condition is spelled unlike those of the partial indexes, which hold the whole backlog.
     const SETTLE: &'static str = "
         WITH batch AS MATERIALIZED (SELECT $3::jsonb AS changes)
         UPDATE netscript_command_outbox
@@ -116,8 +182,13 @@ impl Statements for Postgres {
         FROM batch
         WHERE id = ANY (ARRAY(SELECT jsonb_object_keys(changes) FROM batch))
           AND claim_token = $1 AND (claim_until > $2 OR changes -> id ? 'refund')
-          AND coalesce(published_at, terminal_at) IS NULL
+          AND coalesce(terminal_at, published_at) IS NULL
         RETURNING id";
+
+    // Commands queue behind a lock that is waited for. A vacuum gives way after one second.
+    async fn pending_migration(_: &mut PgConnection) -> sqlx::Result<&'static str> {
+        Ok(concat!("SET LOCAL lock_timeout = 2000;", migration!()))
+    }
 
     fn begin_command(isolation: Option<Isolation>, notices_hangups: bool) -> &'static str {
         match isolation {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 pub use self::transaction::MemoryConnection;
 use super::lock;
-use crate::store::{AuditRow, OutboxRow, Receipt, ReceiptClaim};
+use crate::store::{AuditRow, EventRow, OutboxRow, Receipt, ReceiptClaim};
 use crate::{SetupError, Signal};
 
 /// A store whose business state is a map of strings. Clones share one state.
@@ -77,6 +77,7 @@ pub struct MemorySnapshot {
     receipts: Vec<Receipt>,
     audit: Vec<AuditRow>,
     outbox: Vec<OutboxRow>,
+    events: Vec<EventRow>,
 }
 
 impl MemorySnapshot {
@@ -98,6 +99,11 @@ impl MemorySnapshot {
     /// The outbox rows, oldest first.
     pub fn outbox(&self) -> &[OutboxRow] {
         &self.outbox
+    }
+
+    /// The events, oldest first.
+    pub fn events(&self) -> &[EventRow] {
+        &self.events
     }
 }
 

@@ -2,8 +2,8 @@ use std::collections::HashSet;
 
 use super::{MemorySnapshot, MemoryStore, ReceiptKey, lock, receipt_key};
 use crate::store::{
-    AuditRow, Capabilities, Claim, Completion, OutboxRow, Provider, Receipt, ReceiptClaim, Store,
-    StoredReceipt, Transaction, TransactionOptions,
+    AuditRow, Capabilities, Claim, Completion, EventRow, OutboxRow, Provider, Receipt,
+    ReceiptClaim, Store, StoredReceipt, Transaction, TransactionOptions,
 };
 use crate::{Failure, FailureKind, Isolation, StorePhase};
 
@@ -116,6 +116,11 @@ impl Transaction for MemoryTransaction {
     async fn append_outbox(&mut self, rows: Vec<OutboxRow>) -> Result<(), Failure> {
         rows.into_iter().for_each(|row| self.connection.write().outbox.push(row));
         unique_ids(StorePhase::Flush, self.connection.draft.outbox.iter().map(|row| &row.id))
+    }
+
+    async fn append_events(&mut self, rows: Vec<EventRow>) -> Result<(), Failure> {
+        self.connection.write().events.extend(rows);
+        Ok(())
     }
 
     async fn complete_receipt(&mut self, completion: Completion) -> Result<(), Failure> {

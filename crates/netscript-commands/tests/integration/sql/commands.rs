@@ -216,7 +216,10 @@ async fn tables_appear_only_when_asked_for_and_replicas_may_all_ask<B: Backend>(
         migrated.unwrap();
     }
     credit(&replicas[0], keyed(), change("a")).await.unwrap();
-    sql_on(&replicas[1], SqlStore::<B>::MIGRATION).await;
+    replicas[1].migrate().await.unwrap();
+    if B::IS_POSTGRES {
+        sql_on(&replicas[1], SqlStore::<B>::MIGRATION).await;
+    }
     assert!(credit(&replicas[1], keyed(), change("a")).await.unwrap().is_replayed());
 }
 

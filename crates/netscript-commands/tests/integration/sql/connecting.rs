@@ -77,7 +77,7 @@ async fn a_second_schema_on_the_search_path_gets_its_own_indexes() {
     let indexes = "SELECT schemaname, count(*) FROM pg_indexes
                    WHERE indexname LIKE 'command_outbox_%' GROUP BY 1 ORDER BY 1";
     billing.migrate().await.unwrap();
-    assert_eq!(sql_on(&public, indexes).await, ["billing|3", "public|3"]);
+    assert_eq!(sql_on(&public, indexes).await, ["billing|4", "public|4"]);
 
     // As version 0.1.0 left it.
     let drop = "DROP INDEX command_outbox_due, command_outbox_pending, command_outbox_terminal";

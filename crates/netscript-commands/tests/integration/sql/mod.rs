@@ -24,6 +24,7 @@ macro_rules! on_both_databases {
 
 mod bank;
 mod database;
+mod event_kit;
 mod link;
 mod relay_kit;
 
@@ -32,6 +33,10 @@ mod commands;
 mod conformance;
 #[cfg(feature = "postgres")]
 mod connecting;
+mod consumers;
+mod dead_letters;
+mod feeds;
+mod lanes;
 mod leases;
 mod maintenance;
 #[cfg(all(feature = "nats", feature = "sqlite"))]
@@ -41,8 +46,11 @@ mod nats_server;
 #[cfg(feature = "postgres")]
 mod outages;
 mod overload;
+mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_log;
 #[cfg(feature = "postgres")]
 mod proxy;
 mod relay;
@@ -52,8 +60,12 @@ mod relay_policy;
 mod sink_outages;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod subscriptions;
+mod upgrade;
 #[cfg(all(feature = "webhook", feature = "sqlite"))]
 mod webhook;
+#[cfg(all(feature = "webhook", feature = "sqlite"))]
+mod webhook_receiver;
 
 use std::future::poll_fn;
 use std::pin::pin;

@@ -1,7 +1,8 @@
 use async_nats::jetstream::{self, stream};
-use netscript_commands::relay::NatsSink;
+use netscript_commands::relay::{NatsSink, NatsSource, Subscription};
 use tokio::net::TcpListener;
 
+use super::event_kit::*;
 use super::relay_kit::relay_on;
 use crate::support::{TRACEPARENT, soon, variable};
 
@@ -68,4 +69,54 @@ async fn a_broker_that_does_not_answer_neither_blocks_the_start_nor_loses_a_row(
         relay_on(&db.store, NatsSink::connect(&url, "orders").await.unwrap()).build().unwrap();
     assert_eq!(soon(relay.drain_once()).await.unwrap(), 0);
     assert_eq!(db.states().await, ["pending|1|timeout"]);
+}
+
+#[tokio::test]
+#[ignore = "needs NATS: use scripts/with-servers"]
+async fn replicas_of_another_service_consume_each_event_once_and_in_order() {
+    let (producer, db, (url, name)) = (Db::new().await, Db::new().await, server());
+    let source = NatsSource::connect(&url, &name).await.unwrap();
+    let start = async || {
+        let store = db.replica().await.with_service("the bank");
+        let subscription = Subscription::from(digits(&store)).fed_by(source.clone());
+        let relay =
+            eager(&store).with_max_attempts(2).with_subscription(subscription).build().unwrap();
+        relay.start();
+        relay
+    };
+    let sending = eager(&producer.store)
+        .with_subscription(walks("nats", NatsSink::connect(&url, &name).await.unwrap()));
+    let sending = sending.build().unwrap();
+    let until_balances_are = async |expected: &[&str]| {
+        while db.balances().await != expected {
+            super::pause(10).await;
+        }
+    };
+
+    soon(async {
+        // They start before there is a stream, and have events of their own that are not to count.
+        let replicas = [start().await, start().await];
+        emit(&db.store, "a9").await;
+        create_stream(&url, &name).await;
+        emit(&producer.store, "a1 b1 a2 b0 a-7 a3 b2 a4 a5 a6").await;
+        drain(&sending).await;
+        until_balances_are(&["a|123456", "b|1"]).await;
+        futures_util::future::join_all(replicas.iter().map(|relay| relay.stop())).await;
+
+        // From a sender that is not ours, while nobody listens.
+        let jetstream = jetstream::new(async_nats::connect(&url).await.unwrap());
+        for body in [&b"\xff\0"[..], br#"[ "c", 1.0 ]"#] {
+            jetstream
+                .publish(format!("{name}.walk.step"), body.into())
+                .await
+                .unwrap()
+                .await
+                .unwrap();
+        }
+        let restarted = start().await;
+        until_balances_are(&["a|123456", "b|1", "c|1"]).await;
+        db.until_backlogs_are(&["the bank/digits 1 2"]).await;
+        restarted.stop().await;
+    })
+    .await;
 }

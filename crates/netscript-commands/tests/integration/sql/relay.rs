@@ -117,10 +117,9 @@ async fn poison_rows_neither_spin_nor_block_the_rest<B: Backend>(db: Db<B>) {
         "command_version = 0",
         "traceparent = 'unreadable'",
         "tracestate = 'a=b'",
-        "destination = 'nowhere'",
-        "attempt_count = 50",
+        "attempt_count = 160",
     ];
-    db.enqueue(9).await;
+    db.enqueue(8).await;
     for (row, poison) in poisons.iter().enumerate() {
         db.set(row + 1, poison).await;
     }
@@ -133,9 +132,9 @@ async fn poison_rows_neither_spin_nor_block_the_rest<B: Backend>(db: Db<B>) {
     for _ in 0..10 {
         relay.drain_once().await.unwrap();
     }
-    assert_eq!(inbox.sorted_ids(), ["row-9"]);
+    assert_eq!(inbox.sorted_ids(), ["row-8"]);
     let expected =
-        [&["pending|1|misconfigured"; 7][..], &["terminal|51|misconfigured", "published|1|-"]];
+        [&["pending|1|misconfigured"; 6][..], &["terminal|161|misconfigured", "published|1|-"]];
     assert_eq!(db.states().await, expected.concat());
 }
 

@@ -23,7 +23,8 @@ async fn receiver() -> (WebhookSink, Requests) {
     (WebhookSink::new(&url, SECRET).unwrap(), requests)
 }
 
-/// Answers a message with the status that its topic names, and never if that is `silence`.
+/// Answers a message with the status that its topic names, and never if that is `silence`. What
+/// follows a space is the `Retry-After`.
 pub(super) async fn serve() -> (String, Requests) {
     let requests = Requests::default();
     let log = requests.clone();
@@ -33,7 +34,9 @@ pub(super) async fn serve() -> (String, Requests) {
         if topic == "silence" {
             std::future::pending::<()>().await;
         }
-        (topic.parse().unwrap_or(StatusCode::NO_CONTENT), [("location", "/moved")])
+        let (status, wait) = topic.split_once(' ').unwrap_or((&topic, ""));
+        let headers = [("location", "/moved".to_owned()), ("retry-after", wait.to_owned())];
+        (status.parse().unwrap_or(StatusCode::NO_CONTENT), headers)
     };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/events", listener.local_addr().unwrap());
@@ -100,12 +103,13 @@ async fn anything_but_a_2xx_fails_and_no_redirect_is_followed() {
         ("topic = '302'", "pending|1|invalid_response"),
         ("topic = '307'", "pending|1|invalid_response"),
         ("topic = '400'", "pending|1|rejected"),
+        ("topic = '410'", "terminal|1|rejected"),
         ("topic = '429'", "pending|1|rate_limited"),
         ("topic = '503'", "pending|1|unavailable"),
         ("topic = 'silence'", "pending|1|timeout"),
         ("dedupe_key = 'two\nlines'", "pending|1|misconfigured"),
     ];
-    db.enqueue(8).await;
+    db.enqueue(9).await;
     for (row, (columns, _)) in cases.iter().enumerate() {
         db.set(row + 1, columns).await;
     }
@@ -116,7 +120,33 @@ async fn anything_but_a_2xx_fails_and_no_redirect_is_followed() {
         .await
         .unwrap();
     assert_eq!(db.states().await, cases.map(|(_, state)| state));
-    assert_eq!(requests.lock().unwrap().len(), 7);
+    assert_eq!(requests.lock().unwrap().len(), 8);
+}
+
+#[tokio::test]
+async fn the_next_attempt_is_no_sooner_than_the_receiver_asks() {
+    let (db, (sink, _)) = (Db::new().await, receiver().await);
+    let in_two_hours =
+        httpdate::fmt_http_date(std::time::SystemTime::now() + Duration::from_secs(7230));
+    let cases = [
+        ("429 630", 10),
+        (&*format!("503 {in_two_hours}"), 120),
+        ("503 99999999999999999999999", 1440),
+        ("429 0", 0),
+        ("429 -5", 0),
+        ("429 soon", 0),
+        ("429 Thu, 01 Jan 1970 00:00:00 GMT", 0),
+    ];
+    db.enqueue(7).await;
+    for (row, (topic, _)) in cases.iter().enumerate() {
+        db.set(row + 1, &format!("topic = '{topic}'")).await;
+    }
+    let start = Timestamp::now();
+    relay_on(&db.store, sink).build().unwrap().drain_once().await.unwrap();
+    let minutes = format!(
+        "SELECT (unixepoch(available_at) - unixepoch('{start}')) / 60 FROM netscript_command_outbox ORDER BY id"
+    );
+    assert_eq!(db.sql(minutes).await, cases.map(|(_, minutes)| minutes.to_string()));
 }
 
 #[tokio::test]
@@ -133,7 +163,7 @@ async fn a_stop_does_not_wait_for_a_silent_receiver() {
         relay.stop().await;
     })
     .await;
-    assert_eq!(db.states().await, ["pending|1|timeout"]);
+    assert_eq!(db.states().await, ["pending|0|-"]);
 }
 
 #[test]
@@ -145,6 +175,8 @@ fn bad_settings_are_refused_and_secrets_are_not_printed() {
         (url, "c2lnbg=="),
         (url, "whsec_"),
         (url, "whsec_!"),
+        (url, " , "),
+        (url, "whsec_c2lnbg== c2lnbg=="),
     ] {
         assert!(WebhookSink::new(url, secret).is_err(), "{url} {secret}");
     }

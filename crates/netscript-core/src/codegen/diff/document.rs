@@ -21,6 +21,8 @@ pub struct Document<'j> {
     /// The paths of its servers. Their hosts differ from one installation to the next.
     pub(super) mounts: Vec<String>,
     pub(super) operations: BTreeMap<&'j str, Operation<'j>>,
+    /// The body of each webhook, by its name.
+    pub(super) events: BTreeMap<&'j str, Schema<'j>>,
     pub(super) model: Model<'j>,
 }
 
@@ -83,11 +85,18 @@ impl<'j> Document<'j> {
                 }
             }
         }
-        let roots = operations.values().flat_map(Operation::schemas).flat_map(Schema::references);
+        let events: BTreeMap<_, _> = entries(&json["webhooks"])
+            .filter_map(|(name, methods)| Some((name, event_body(&methods["post"], json, writer)?)))
+            .collect();
+        let roots = operations
+            .values()
+            .flat_map(Operation::schemas)
+            .chain(events.values())
+            .flat_map(Schema::references);
         let mut model = Model::of(roots.collect(), |to| target(json, to));
         model.is_bounded = true;
         let urls = items(&json["servers"]).iter().filter_map(|server| server["url"].as_str());
-        Ok(Self { mounts: urls.map(mount).collect(), operations, model })
+        Ok(Self { mounts: urls.map(mount).collect(), operations, events, model })
     }
 
     /// Who may call each procedure.
@@ -100,6 +109,10 @@ impl fmt::Debug for Document<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.operations.keys()).finish()
     }
+}
+
+fn event_body<'j>(operation: &'j Value, document: &'j Value, writer: Writer) -> Option<Schema<'j>> {
+    Operation::new(String::new(), operation, document, writer).body
 }
 
 fn mount(url: &str) -> String {

@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 
 pub use access::Access;
 pub use document::Document;
+use schema::{Direction, Documents};
 
 /// An error is a sentence for the user.
 type Result<T> = std::result::Result<T, String>;
@@ -18,6 +19,7 @@ type Result<T> = std::result::Result<T, String>;
 type Finding = (&'static str, String);
 
 const BREAKS_CALLERS: &str = "breaks callers";
+const BREAKS_SUBSCRIBERS: &str = "breaks subscribers";
 const WEAKENS_ACCESS: &str = "weakens access";
 
 impl Document<'_> {
@@ -40,6 +42,29 @@ impl Document<'_> {
             };
             lines.extend(findings.iter().map(|(harm, text)| format!("{harm}: {name}: {text}")));
         }
+        lines.extend(self.event_changes_to(new)?);
         Ok(lines.into_iter().collect())
+    }
+
+    /// Subscribers read an event as callers read an output.
+    fn event_changes_to(&self, new: &Self) -> Result<Vec<String>> {
+        let documents = Documents {
+            old: &self.model,
+            new: &new.model,
+            have_key_rules: true,
+            is_old_unrolled: false,
+        };
+        let mut lines = Vec::new();
+        for (name, before) in &self.events {
+            let Some(after) = new.events.get(name) else {
+                lines.push(format!("{BREAKS_SUBSCRIBERS}: {name}: the event was removed"));
+                continue;
+            };
+            let misfits = schema::compare(Direction::Output, documents, (before, after))
+                .map_err(|problem| format!("cannot compare the event `{name}`: {problem}"))?;
+            let texts = misfits.iter().map(|misfit| misfit.describe("event"));
+            lines.extend(texts.map(|text| format!("{BREAKS_SUBSCRIBERS}: {name}: {text}")));
+        }
+        Ok(lines)
     }
 }

@@ -12,6 +12,7 @@ mod portable;
 mod request;
 mod responses;
 mod variants;
+mod webhooks;
 
 use std::collections::HashSet;
 
@@ -58,6 +59,9 @@ impl Contract {
             })),
             extension::REVISION: 2,
         });
+        if !schemas.topics.is_empty() {
+            document["webhooks"] = webhooks::describe(&schemas).into();
+        }
         drop_unused_schemas(&mut document);
         portable::rewrite(&mut document);
         if let Value::Object(named) = &mut document["components"]["schemas"] {
@@ -97,7 +101,7 @@ fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, errors: &Errors) 
 fn drop_unused_schemas(document: &mut Value) {
     let name = |schema: &Value| Some(schema["$ref"].as_str()?.strip_prefix(REF_PREFIX)?.to_owned());
     let (mut queue, mut used) = (Vec::new(), HashSet::new());
-    walk::operations(&mut document["paths"], &mut |schema| queue.extend(name(schema)));
+    walk::messages(document, &mut |schema| queue.extend(name(schema)));
     let Value::Object(named) = &mut document["components"]["schemas"] else { return };
     while let Some(next) = queue.pop() {
         if let Some(schema) = named.get_mut(&next).filter(|_| used.insert(next)) {

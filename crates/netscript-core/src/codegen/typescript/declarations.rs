@@ -9,6 +9,7 @@ use super::Direction;
 use super::convert::Converter;
 use super::procedures::Signature;
 use super::syntax::{Doc, type_name};
+use super::topics::Topics;
 use super::ty::{Printer, Ty};
 use crate::schema::{Schemas, free_name, with_users};
 
@@ -30,10 +31,14 @@ struct Declaration<'s> {
 }
 
 impl<'s> Declarations<'s> {
-    pub(super) fn used_by(schemas: &'s Schemas<'s>, signatures: &[Signature<'s>]) -> Self {
+    pub(super) fn used_by(
+        schemas: &'s Schemas<'s>,
+        signatures: &[Signature<'s>],
+        topics: &Topics<'s>,
+    ) -> Self {
         let inputs = signatures.iter().filter_map(|signature| signature.input.as_ref());
         let inputs = reachable(schemas, Direction::Input, inputs);
-        let outputs = signatures.iter().flat_map(Signature::sent);
+        let outputs = signatures.iter().flat_map(Signature::sent).chain(topics.payloads());
         let outputs = reachable(schemas, Direction::Output, outputs);
         let differing = with_users(
             inputs

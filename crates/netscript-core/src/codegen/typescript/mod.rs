@@ -4,10 +4,12 @@ mod convert;
 mod declarations;
 mod procedures;
 mod syntax;
+mod topics;
 mod ty;
 
 use declarations::Declarations;
 use procedures::Signature;
+use topics::Topics;
 
 use crate::schema::Published;
 use crate::{ConfigError, Contract};
@@ -37,11 +39,13 @@ impl Contract {
         let schemas = published.read()?;
         let signatures: Vec<_> =
             schemas.procedures.iter().map(|procedure| Signature::of(&schemas, procedure)).collect();
-        let declarations = Declarations::used_by(&schemas, &signatures);
+        let topics = Topics::of(&schemas);
+        let declarations = Declarations::used_by(&schemas, &signatures, &topics);
 
         let mut sections = vec![HEADER.to_owned()];
         sections.extend(procedures::imports(self));
         sections.extend(declarations.print());
+        sections.extend(topics.print(&declarations));
         sections.extend(procedures::print(&signatures, &declarations));
         Ok(sections.join("\n\n") + "\n")
     }

@@ -3,16 +3,15 @@ use std::time::Duration;
 
 use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
-use async_nats::{ConnectOptions, HeaderMap, HeaderValue, ServerAddr, jetstream};
+use async_nats::{HeaderMap, HeaderValue, jetstream};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::unless_cancelled;
+use super::{KEY_HEADER, connect, is_subject};
+use crate::relay::sink::unless_cancelled;
 use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
 use crate::{BoxError, SetupError, Signal, Timestamp};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
-
-/// A silent connection is given up after three of these. The client's own is a minute.
-const PING_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Publishes each message to NATS JetStream, and waits up to five seconds for the stream's ack.
 ///
@@ -29,24 +28,8 @@ impl NatsSink {
     ///
     /// It connects in the background, so a service can start while the broker is down.
     pub async fn connect(url: &str, subject_prefix: &str) -> Result<Self, SetupError> {
-        let error = |problem| SetupError::new("relay", problem);
-        error("invalid NATS subject prefix").unless(is_subject(subject_prefix))?;
-        let server: ServerAddr = url.parse().map_err(|_| error("invalid NATS URL"))?;
-        let decode =
-            |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let options = match (server.username(), server.password()) {
-            (Some(user), Some(password)) => {
-                ConnectOptions::with_user_and_password(decode(user), decode(password))
-            }
-            (Some(token), None) => ConnectOptions::with_token(decode(token)),
-            (None, _) => ConnectOptions::new(),
-        };
-        // Whatever the URL's scheme, since a server can ask for TLS.
-        netscript_outbound::ensure_crypto_provider();
-        let client =
-            options.ping_interval(PING_INTERVAL).retry_on_initial_connect().connect(server).await;
-        let client = client.map_err(|_| error("the NATS client failed to start"))?;
-        Ok(Self { jetstream: jetstream::new(client), prefix: subject_prefix.to_owned() })
+        let jetstream = connect(url, subject_prefix).await?;
+        Ok(Self { jetstream, prefix: subject_prefix.to_owned() })
     }
 
     async fn send(&self, delivery: &Delivery) -> Result<Option<Acceptance>, BoxError> {
@@ -58,6 +41,9 @@ impl NatsSink {
         };
         let mut headers = HeaderMap::new();
         headers.insert(NATS_MESSAGE_ID, value(delivery.dedupe_key())?);
+        if let Some(key) = delivery.key() {
+            headers.insert(KEY_HEADER, utf8_percent_encode(key, NON_ALPHANUMERIC).to_string());
+        }
         for (name, text) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
             // A trace that NATS cannot carry must not hold its message back.
             if let Ok(value) = value(text) {
@@ -94,12 +80,6 @@ impl fmt::Debug for NatsSink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("NatsSink").field("prefix", &self.prefix).finish_non_exhaustive()
     }
-}
-
-/// Whether `text` names one subject, with no wildcard.
-fn is_subject(text: &str) -> bool {
-    !text.contains(|c: char| c.is_whitespace() || c.is_control())
-        && text.split('.').all(|token| !matches!(token, "" | "*" | ">"))
 }
 
 fn classify(error: PublishError) -> BoxError {

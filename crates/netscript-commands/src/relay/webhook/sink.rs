@@ -1,13 +1,11 @@
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use hmac::{Hmac, KeyInit, Mac};
-use reqwest::{Client, StatusCode, Url};
-use sha2::Sha256;
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, Response, StatusCode, Url};
 
-use super::unless_cancelled;
+use super::Secrets;
+use crate::relay::sink::unless_cancelled;
 use crate::relay::{Acceptance, Delivery, FailureClass, Sink};
 use crate::{BoxError, SetupError, Signal, Timestamp};
 
@@ -17,35 +15,33 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
 /// The body is `{"data":<payload>,"type":"<topic>"}` and `webhook-id` is the dedupe key. Any 2xx
-/// is success. Redirects are not followed, and proxy variables apply only to HTTPS.
+/// is success, `Retry-After` is obeyed, and a 410 ends the attempts. Redirects are not followed, and proxy variables apply only to HTTPS.
 #[derive(Clone)]
 pub struct WebhookSink {
     client: Client,
     url: Url,
-    signer: Hmac<Sha256>,
+    secrets: Secrets,
     timeout: Duration,
 }
 
 impl WebhookSink {
     /// A sink for an `http` or `https` URL. The secret is `whsec_`, then the key in base64.
+    ///
+    /// During a rotation, give several with spaces or commas between them: each signs.
     pub fn new(url: &str, secret: &str) -> Result<Self, SetupError> {
         let error = |problem| SetupError::new("relay", problem);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or(error("a webhook needs an http or https URL"))?;
-        // A secret that was read from a file can come with a byte order mark and a line break.
-        let secret = secret.trim_start_matches('\u{feff}').trim();
-        let key = secret.strip_prefix("whsec_").and_then(|key| BASE64_STANDARD.decode(key).ok());
-        let signer =
-            key.filter(|key| !key.is_empty()).and_then(|key| Hmac::new_from_slice(&key).ok());
-        let signer = signer.ok_or(error("a webhook secret is whsec_, then a key in base64"))?;
+        let secrets = Secrets::parse(secret)?;
         let client = netscript_outbound::client_builder(&url).pool_idle_timeout(IDLE_TIMEOUT);
         let client = client.build().map_err(|_| {
             error("the HTTP client failed to start; are CA certificates installed?")
         })?;
-        Ok(Self { client, url, signer, timeout: Duration::from_secs(10) })
+        Ok(Self { client, url, secrets, timeout: Duration::from_secs(30) })
     }
 
-    /// Sets how long one request may take. Default 10 s; keep it well within the relay's lease.
+    /// Sets how long one request may take. Default 30 s; keep it within two thirds of the relay's
+    /// lease.
     #[must_use]
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
@@ -60,28 +56,27 @@ impl WebhookSink {
             delivery.payload(),
             serde_json::to_string(delivery.topic())?
         );
-        let signature = self
-            .signer
-            .clone()
-            .chain_update(format!("{id}.{timestamp}."))
-            .chain_update(&body)
-            .finalize();
+        let signatures = self.secrets.sign(id.as_bytes(), &timestamp.to_string(), body.as_bytes());
 
         let mut request = (self.client.post(self.url.clone()).timeout(self.timeout))
             .header("content-type", "application/json")
             .header("webhook-id", id.as_bytes())
             .header("webhook-timestamp", timestamp)
-            .header(
-                "webhook-signature",
-                format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())),
-            );
+            .header("webhook-signature", signatures);
         for (name, value) in delivery.trace().iter().flat_map(|trace| trace.headers()) {
             // As text, a header must be ASCII; a future version of `traceparent` need not be.
             request = request.header(name, value.as_bytes());
         }
-        match request.body(body).send().await.map_err(unanswered)?.status() {
-            status if status.is_success() => Ok(None),
-            status => Err(class_of(status).because(format!("the webhook answered {status}"))),
+        let response = request.body(body).send().await.map_err(unanswered)?;
+        let status = response.status();
+        let cause = || format!("the webhook answered {status}");
+        match status {
+            _ if status.is_success() => Ok(None),
+            StatusCode::GONE => Err(FailureClass::Rejected.for_good(cause())),
+            _ => {
+                Err(class_of(status)
+                    .retry_after(asked_wait(&response).unwrap_or_default(), cause()))
+            }
         }
     }
 }
@@ -110,6 +105,15 @@ fn unanswered(error: reqwest::Error) -> BoxError {
         _ => FailureClass::Unavailable,
     };
     class.because(error.without_url())
+}
+
+/// `Retry-After`, in seconds or as a date.
+fn asked_wait(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    match text.parse::<u128>() {
+        Ok(seconds) => Some(Duration::from_secs(seconds.try_into().unwrap_or(u64::MAX))),
+        Err(_) => httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok(),
+    }
 }
 
 fn class_of(status: StatusCode) -> FailureClass {

@@ -9,6 +9,8 @@ mod guards;
 mod ledger;
 #[cfg(feature = "operations")]
 mod operations;
+#[cfg(feature = "operations")]
+mod sessions;
 #[cfg(feature = "timings")]
 mod timings;
 mod types;
@@ -22,7 +24,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, sessions, bench, bench-stock
    or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
@@ -72,6 +74,8 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
         "ledger" => ledger::service().await,
         #[cfg(feature = "operations")]
         "operations" => operations::service().await,
+        #[cfg(feature = "operations")]
+        "sessions" => sessions::service(),
         "bench" => bench::service(),
         "bench-stock" => bench::under_a_stock_subscriber(),
         _ => Err(USAGE.into()),

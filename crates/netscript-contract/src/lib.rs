@@ -26,10 +26,12 @@
 
 #[doc(inline)]
 pub use netscript_core::{
-    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
-    DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
-    Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared, client,
+    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie,
+    CredentialSource, Date, DateError, Error, ErrorDeclaration, ErrorMapper, ErrorSet, Event,
+    EventSender, Events, File, FromCall, Input, Issue, Next, Omittable, OpenApiOptions, Output,
+    Patch, PathSegment, Principal, Problem, ProblemDetails, Procedure, ProcedureError,
+    ProcedureInfo, ProcedureResult, Reply, RestFailure, Router, SameSite, Scheme, Undeclared,
+    client,
 };
 pub use netscript_macros::ProcedureError;
 #[doc = include_str!("contract.md")]
@@ -49,7 +51,7 @@ pub mod prelude {
     pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
-        FromCall, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
-        contract,
+        FromCall, Next, Omittable, OpenApiOptions, Patch, Principal, Procedure, ProcedureError,
+        Router, contract,
     };
 }

@@ -31,6 +31,9 @@ pub use contract::{
     ErrorDeclaration, ErrorSet, Event, EventSender, Events, FromCall, Issue, Principal,
     ProcedureError, ProcedureInfo, SameSite, Scheme, Undeclared,
 };
+pub use contract::{
+    CredentialSource, ErrorMapper, Problem, ProblemDetails, ProcedureResult, RestFailure,
+};
 pub use json::PathSegment;
 pub use router::{Input, Next, Output, Procedure, Reply, Router};
-pub use value::{BigInt, Date, DateError, File, Patch};
+pub use value::{BigInt, Date, DateError, File, Omittable, Patch};

@@ -46,10 +46,11 @@ pub use listener::RunningService;
 #[cfg(feature = "tls")]
 pub use listener::Tls;
 pub use netscript_core::{
-    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
-    DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
-    Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared,
+    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie,
+    CredentialSource, Date, DateError, Error, ErrorDeclaration, ErrorMapper, ErrorSet, Event,
+    EventSender, Events, File, FromCall, Input, Issue, Next, Omittable, OpenApiOptions, Output,
+    Patch, PathSegment, Principal, Problem, ProblemDetails, Procedure, ProcedureError,
+    ProcedureInfo, ProcedureResult, Reply, RestFailure, Router, SameSite, Scheme, Undeclared,
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use observe::logging;
@@ -82,8 +83,9 @@ pub mod prelude {
     pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         Access, BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
-        FromCall, Issue, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
-        RpcOptions, ServiceOptions, contract, create_service, define_service,
+        FromCall, Issue, Next, Omittable, OpenApiOptions, Patch, Principal, Procedure,
+        ProcedureError, Router, RpcOptions, ServiceOptions, contract, create_service,
+        define_service,
     };
 }
 
@@ -93,6 +95,7 @@ type Response = http::Response<axum::body::Body>;
 /// Compiles the samples in the manual.
 #[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
+#[cfg(feature = "compression")]
 mod manual {
     macro_rules! pages {
         ($($name:ident = $path:literal),*) => {$(
@@ -102,7 +105,7 @@ mod manual {
     }
     pages! {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
-        contracts = "docs/contracts", deployment = "docs/deployment",
+        contracts = "docs/contracts", deployment = "docs/deployment", errors = "docs/errors",
         jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript",

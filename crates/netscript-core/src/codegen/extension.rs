@@ -17,8 +17,12 @@ pub(super) const SCOPES: &str = "x-netscript-scopes";
 pub(super) const ROLES: &str = "x-netscript-roles";
 pub(super) const AUDIENCE: &str = "x-netscript-audience";
 
+/// On a response that an error mapper shapes: the `code` of each declared error, and the `schema`
+/// of its data, as RPC sends them.
+pub(super) const DECLARED_ERRORS: &str = "x-netscript-errors";
+
 /// On a part of a form: that RPC also takes `null`, which a form cannot spell.
 pub(super) const NULLABLE: &str = "x-netscript-nullable";
 
-/// The schema of any error. Every document of ours has it, and no type's name has a dot.
+/// The schema of any error. Every document of ours without an error mapper has it, and no type's name has a dot.
 pub(super) const ANY_ERROR: &str = "netscript.Error";

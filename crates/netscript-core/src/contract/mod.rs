@@ -3,6 +3,7 @@
 mod access;
 mod context;
 mod cookie;
+mod credential;
 mod error;
 mod events;
 mod idempotency;
@@ -16,11 +17,13 @@ use std::collections::HashMap;
 pub use access::{Access, Authentication};
 pub use context::{Call, Context, FromCall};
 pub use cookie::{Cookie, SameSite, find_cookie};
-pub(crate) use error::PROTOCOL_UNSUPPORTED;
+pub use credential::CredentialSource;
 pub use error::{
-    BoxError, CommandRefusal, ConfigError, Error, ErrorDeclaration, ErrorSet, Issue,
-    ProcedureError, Undeclared, panic_cause,
+    AnyErrorMapper, BoxError, CommandRefusal, ConfigError, Error, ErrorDeclaration, ErrorMapper,
+    ErrorSet, Issue, Problem, ProblemDetails, ProcedureError, ProcedureResult, RestFailure,
+    Undeclared, panic_cause,
 };
+pub(crate) use error::{INVALID_INPUT, PROTOCOL_UNSUPPORTED};
 pub(crate) use events::Step;
 pub use events::{Event, EventSender, Events};
 pub use idempotency::{IDEMPOTENCY_KEY, IDEMPOTENT_REPLAYED};

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::fmt;
 
 use serde::Serialize;
 
@@ -17,6 +18,15 @@ impl PathSegment {
     /// A key from a request, cut short so that an answer cannot be many times the request's size.
     pub(crate) fn clipped(key: &str) -> Self {
         key[..key.floor_char_boundary(256)].to_owned().into()
+    }
+}
+
+impl fmt::Display for PathSegment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(key) => key.fmt(f),
+            Self::Index(index) => index.fmt(f),
+        }
     }
 }
 

@@ -28,6 +28,8 @@ pub(crate) const REF_PREFIX: &str = "#/components/schemas/";
 pub(crate) struct Published<'c> {
     procedures: Vec<Described<'c, Value>>,
     definitions: Map<String, Value>,
+    /// The body that an error mapper sends.
+    pub(crate) error_body: Option<Value>,
 }
 
 /// The published schemas of a checked contract, read into the model.
@@ -54,6 +56,13 @@ pub(crate) struct Described<'s, S = Schema<'s>> {
 
 impl<'c> Published<'c> {
     pub(crate) fn of(contract: &'c Contract) -> Result<Self, ConfigError> {
+        Self::with_error_body(contract, None)
+    }
+
+    pub(crate) fn with_error_body(
+        contract: &'c Contract,
+        error_body: Option<SchemaSource>,
+    ) -> Result<Self, ConfigError> {
         let settings = SchemaSettings::draft2020_12()
             .with(|settings| settings.definitions_path = "/components/schemas".into());
         let mut inputs = settings.clone().for_deserialize().into_generator();
@@ -77,6 +86,7 @@ impl<'c> Published<'c> {
                 error_data: info.errors.iter().map(|error| sent(error.data)).collect(),
             });
         }
+        let mut error_body = error_body.map(|source| publish::generate(source, &mut outputs));
 
         let ids = [&inputs, &outputs].map(identity::Identities::of);
         let mut inputs = inputs.take_definitions(false);
@@ -100,8 +110,12 @@ impl<'c> Published<'c> {
                 names.outputs.rewrite_refs(schema);
             }
         }
+        if let Some(schema) = &mut error_body {
+            publish::output(schema, &derived_outputs);
+            names.outputs.rewrite_refs(schema);
+        }
 
-        Ok(Self { procedures, definitions: names.merge(inputs, outputs) })
+        Ok(Self { procedures, definitions: names.merge(inputs, outputs), error_body })
     }
 
     /// Fails if a procedure's types do not fit its route.

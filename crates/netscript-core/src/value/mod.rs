@@ -5,12 +5,14 @@ mod date;
 mod date_conversions;
 mod decimal;
 mod file;
+mod omittable;
 mod patch;
 
 pub use big_int::BigInt;
 pub use date::{Date, DateError};
 pub(crate) use decimal::Decimal;
 pub use file::File;
+pub use omittable::Omittable;
 pub use patch::Patch;
 
 /// Reserved newtype names, by which the encoder knows these values inside any serde container.
@@ -26,7 +28,7 @@ pub(crate) const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 /// The pattern of an integer that is written as a string.
 pub(crate) const DIGITS: &str = "^-?[0-9]+$";
 
-/// Marks the schema of a `Patch` until it is published.
+/// Marks the schema of a `Patch` or an `Omittable`, by that name, until it is published.
 pub(crate) const PATCH_MARK: &str = "x-netscript-patch";
 
 /// Implements `JsonSchema` with an inline schema, so that field attributes can add to it.

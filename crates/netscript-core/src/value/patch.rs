@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::PATCH_MARK;
 
-/// A field of a partial update, which tells "leave it" from "clear it".
+/// A field of a partial update, which tells "leave it" from "clear it". One that cannot be
+/// cleared is an [`Omittable`](super::Omittable).
 ///
 /// It needs `#[serde(default)]`, or the service refuses to build. In a type that is also
 /// serialized, add `skip_serializing_if = "Patch::is_absent"`.
@@ -110,7 +111,7 @@ impl<T: JsonSchema> JsonSchema for Patch<T> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut schema = Option::<T>::json_schema(generator);
-        schema.insert(PATCH_MARK.to_owned(), true.into());
+        schema.insert(PATCH_MARK.to_owned(), "Patch".into());
         schema
     }
 }

@@ -1,7 +1,7 @@
 //! `<Trait>Client`.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::ItemTrait;
 use syn::ext::IdentExt;
 
@@ -53,9 +53,19 @@ pub(super) fn expand(
 fn method(root: &TokenStream, item: &ItemTrait, procedure: &Procedure) -> TokenStream {
     let ItemTrait { vis, ident: contract, .. } = item;
     let Procedure { signature, conditions, deprecation, .. } = procedure;
-    let (name, output) = (&signature.name, &signature.output);
+    let (name, mut output) = (&signature.name, signature.output.to_token_stream());
     let (value, declare) = (format_ident!("{}Contract", contract), signature.declaring_function());
-    let errors = signature.errors.as_ref().map_or(quote!(#root::Undeclared), |e| quote!(#e));
+    let mut errors = signature.errors.as_ref().map_or(quote!(#root::Undeclared), |e| quote!(#e));
+    // The compiler would check a bound on a part of an alias at once, and one on a parameter not.
+    let (generics, alias_bound) = signature
+        .alias
+        .as_ref()
+        .map(|alias| {
+            (output, errors) = (quote!(AliasedOutput), quote!(AliasedErrors));
+            let bound = quote!(for<'call> #alias: #root::ProcedureResult<Output = #output, Errors = #errors>,);
+            (quote!(<#output, #errors>), bound)
+        })
+        .unzip();
     let (parameter, input, input_bound) = match &signature.input {
         Some(input) => (
             Some(quote!(input: #input)),
@@ -71,12 +81,13 @@ fn method(root: &TokenStream, item: &ItemTrait, procedure: &Procedure) -> TokenS
         #(#conditions)*
         #[doc = #doc]
         #deprecation
-        #vis async fn #name(&self, #parameter) -> ::core::result::Result<
+        #vis async fn #name #generics(&self, #parameter) -> ::core::result::Result<
             <#output as #root::client::ClientOutput>::Received,
             #root::client::ClientError<#errors>,
         >
         where
             #input_bound
+            #alias_bound
             for<'call> #output: #root::client::ClientOutput,
             for<'call> #errors: #root::client::FromRemote,
         {

@@ -51,7 +51,7 @@ pub(crate) fn expand(root: &TokenStream, arguments: TokenStream, item: TokenStre
             continue;
         };
         let options = mistakes.keep(Options::take(root, method));
-        let signature = mistakes.keep(Signature::take(method));
+        let signature = mistakes.keep(Signature::take(root, method));
         if let Some((options, signature)) = options.zip(signature) {
             let declaration = options.declaration(root, &signature, arguments.tag.as_ref());
             let conditions = method.attrs.iter().filter(|a| a.path().is_ident("cfg")).cloned();

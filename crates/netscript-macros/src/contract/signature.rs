@@ -2,9 +2,10 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
 use syn::{
     Error, FnArg, GenericArgument, Ident, ItemTrait, PathArguments, ReturnType, TraitItem,
-    TraitItemFn, Type, parse_quote,
+    TraitItemFn, Type, parse_quote, parse_quote_spanned,
 };
 
 const FORM: &str = "async fn name(&self, cx: Context, input: Input) -> Result<Output, Error>";
@@ -15,12 +16,14 @@ pub(super) struct Signature {
     pub(super) output: Type,
     /// The `E` of `Error<E>`.
     pub(super) errors: Option<Type>,
+    /// The return type, if it does not spell those two out.
+    pub(super) alias: Option<Type>,
 }
 
 impl Signature {
     /// Reads the types, and makes the method's future `Send`, which a trait's `async fn` is not.
-    pub(super) fn take(method: &mut TraitItemFn) -> syn::Result<Self> {
-        let read = Self::read(method);
+    pub(super) fn take(root: &TokenStream, method: &mut TraitItemFn) -> syn::Result<Self> {
+        let read = Self::read(root, method);
         if method.sig.asyncness.take().is_some() {
             let result = match &method.sig.output {
                 ReturnType::Type(_, result) => result.to_token_stream(),
@@ -32,7 +35,7 @@ impl Signature {
         read
     }
 
-    fn read(method: &TraitItemFn) -> syn::Result<Self> {
+    fn read(root: &TokenStream, method: &TraitItemFn) -> syn::Result<Self> {
         let signature = &method.sig;
         let mistake = |place: &dyn ToTokens, rule: &str| {
             Error::new_spanned(place, format!("a procedure {rule}, as in `{FORM}`"))
@@ -69,15 +72,25 @@ impl Signature {
         let ReturnType::Type(_, result) = &signature.output else {
             return Err(mistake(&signature.ident, "returns a `Result`"));
         };
-        let Some([output, error]) =
-            arguments_of(result, "Result").and_then(|a| <[_; 2]>::try_from(a).ok())
-        else {
-            return Err(mistake(result, "returns a `Result` with both of its types written out"));
+        let mut alias = None;
+        let (output, errors) = match arguments_of(result, "Result").as_deref() {
+            Some([output, error]) if arguments_of(error, "Error").is_some() => {
+                (output.clone(), arguments_of(error, "Error").into_iter().flatten().next())
+            }
+            Some([_, error]) if is_built_in(error) => {
+                return Err(mistake(error, "fails with `Error`, or with `Error<YourErrors>`"));
+            }
+            _ if is_built_in(result) => return Err(mistake(result, "returns a `Result`")),
+            // It may be an alias, which only the compiler can see through.
+            _ => {
+                alias = Some((**result).clone());
+                let root = located_at(root, result);
+                let parts = quote!(<#result as #root::ProcedureResult>);
+                let part = |name| parse_quote_spanned!(result.span()=> #parts::#name);
+                (part(quote!(Output)), Some(part(quote!(Errors))))
+            }
         };
-        let Some(errors) = arguments_of(&error, "Error") else {
-            return Err(mistake(&error, "fails with `Error`, or with `Error<YourErrors>`"));
-        };
-        Ok(Self { name: signature.ident.clone(), input, output, errors: errors.into_iter().next() })
+        Ok(Self { name: signature.ident.clone(), input, output, errors, alias })
     }
 
     /// The function of `<Trait>Contract` that gives the `Procedure`.
@@ -89,8 +102,28 @@ impl Signature {
     pub(super) fn procedure_type(&self, root: &TokenStream) -> TokenStream {
         let Self { input, output, errors, .. } = self;
         let input = input.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
-        quote!(#root::Procedure<#input, #output, #errors>)
+        let procedure = quote!(#root::Procedure<#input, #output, #errors>);
+        match &self.alias {
+            Some(alias) => located_at(&procedure, alias),
+            None => procedure,
+        }
     }
+}
+
+/// Has the compiler report what is wrong with `tokens` at the user's type.
+fn located_at(tokens: &TokenStream, place: &Type) -> TokenStream {
+    let moved = tokens.clone().into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(place.span()));
+        token
+    });
+    moved.collect()
+}
+
+/// Whether a type is plainly no alias. Such a mistake then gets one error, and not one for each use.
+fn is_built_in(of: &Type) -> bool {
+    const NAMES: &str = "String Vec Option Box BoxError bool i32 i64 u8 u16 u32 u64 usize f64";
+    matches!(of, Type::Tuple(_) | Type::Reference(_) | Type::Array(_) | Type::ImplTrait(_))
+        || NAMES.split(' ').any(|name| arguments_of(of, name).is_some())
 }
 
 /// The type arguments of a path that ends in `name`.

@@ -132,7 +132,7 @@ fn constraints(options: &Options) -> Option<TokenStream> {
 fn keys(ty: &Type) -> Option<TokenStream> {
     let (name, arguments) = generic(ty)?;
     match (name.as_str(), &arguments[..]) {
-        ("Option" | "Patch" | "Box" | "Arc", [inner]) => keys(inner),
+        ("Option" | "Patch" | "Omittable" | "Box" | "Arc", [inner]) => keys(inner),
         ("Vec" | "VecDeque", [item]) => keys(item).map(|it| quote!({ "inner": #it })),
         ("BTreeMap" | "HashMap" | "IndexMap", [key, value, ..]) => {
             let inner = keys(value).map(|it| quote!("inner": #it,));

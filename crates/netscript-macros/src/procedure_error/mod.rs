@@ -46,6 +46,13 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
     }
 
     let name = &item.ident;
+    let thiserror = thiserror_attribute(&item);
+    if let Some(attribute) = thiserror {
+        let message = "a set of procedure errors cannot also derive `thiserror::Error`, since `?` \
+            turns every `std::error::Error` into a 500. Remove that derive, and give the client's \
+            text with `#[procedure_error(message = \"...\")]`";
+        mistakes.add(attribute, message);
+    }
     let (generics, type_generics, bounds) = item.generics.split_for_impl();
     let is_sound = mistakes.is_empty();
     // After a mistake the trait is still implemented, so that its users add no errors.
@@ -59,6 +66,24 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
     let read_bounds = variants.iter().map(|parts| &parts.reading.bound);
     let read_values = variants.iter().map(|parts| &parts.reading.value);
     let own_bounds = bounds.into_iter().flat_map(|bounds| &bounds.predicates);
+    // With `std::error::Error`, this would only add conflicts to the message above.
+    let conversion = thiserror.is_none().then(|| {
+        quote! {
+            // Its name explains the conflict that an implementation by hand causes.
+            #[allow(dead_code)]
+            trait DeclaredErrorsMustNotImplementStdError {}
+            impl<T: ::core::error::Error> DeclaredErrorsMustNotImplementStdError for T {}
+            impl #generics DeclaredErrorsMustNotImplementStdError for #name #type_generics #bounds {}
+
+            impl #generics ::core::convert::From<#name #type_generics>
+                for #root::Error<#name #type_generics> #bounds
+            {
+                fn from(error: #name #type_generics) -> Self {
+                    Self::declared(error)
+                }
+            }
+        }
+    });
     quote! {
         #mistakes
         const _: () = {
@@ -86,15 +111,16 @@ pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
                 }
             }
 
-            impl #generics ::core::convert::From<#name #type_generics>
-                for #root::Error<#name #type_generics> #bounds
-            {
-                fn from(error: #name #type_generics) -> Self {
-                    Self::declared(error)
-                }
-            }
+            #conversion
         };
     }
+}
+
+/// The first `#[error(...)]`, which is all that one derive can see of thiserror's.
+fn thiserror_attribute(item: &DeriveInput) -> Option<&Attribute> {
+    let Data::Enum(data) = &item.data else { return None };
+    let of_variants = data.variants.iter().flat_map(|variant| &variant.attrs);
+    item.attrs.iter().chain(of_variants).find(|attribute| attribute.path().is_ident("error"))
 }
 
 fn parts(root: &TokenStream, item: &DeriveInput, variant: &Variant) -> syn::Result<Parts> {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use http::header::{CACHE_CONTROL, SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
@@ -10,6 +12,10 @@ pub(crate) struct Admission {
     /// Whether the answer can depend on who asked.
     pub(super) is_personal: bool,
     pub(super) response_headers: Vec<(HeaderName, HeaderValue)>,
+    /// That of a 401, if it is not `Bearer`.
+    pub(super) challenge: Option<HeaderValue>,
+    /// The cookies that the answer may not set, since another site has caused the request.
+    pub(super) fixed_cookies: Option<Arc<[String]>>,
 }
 
 impl Admission {
@@ -24,12 +30,16 @@ impl Admission {
         if !self.response_headers.is_empty() {
             self.move_headers_to(response);
         }
+        if let Some(names) = &self.fixed_cookies {
+            withhold_cookies(names, response);
+        }
         // Caches know only `Authorization` as a credential, and some not even that.
         if self.is_personal {
             response.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("private"));
         }
         if status == StatusCode::UNAUTHORIZED {
-            response.entry(WWW_AUTHENTICATE).or_insert(HeaderValue::from_static("Bearer"));
+            let challenge = self.challenge.take().unwrap_or(HeaderValue::from_static("Bearer"));
+            response.entry(WWW_AUTHENTICATE).or_insert(challenge);
         }
     }
 
@@ -44,6 +54,18 @@ impl Admission {
             } else if !response.get_all(&name).iter().any(|known| *known == value) {
                 response.append(name, value);
             }
+        }
+    }
+}
+
+fn withhold_cookies(names: &[String], response: &mut HeaderMap) {
+    let lines: Vec<_> = response.get_all(SET_COOKIE).iter().cloned().collect();
+    response.remove(SET_COOKIE);
+    for line in lines {
+        let set = line.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
+        match names.iter().find(|name| name.as_bytes() == set.trim_ascii()) {
+            Some(name) => tracing::warn!(name, "A cookie was not set: the request is cross-site"),
+            None => drop(response.append(SET_COOKIE, line)),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Authenticates a call, and enforces the access that is declared for it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::header::WWW_AUTHENTICATE;
+use http::{HeaderMap, StatusCode};
 
+use super::sources::Sources;
 use super::{Admission, AuthnRequest, AuthzRequest, Coverage, GuardedPolicy, Principal};
 use crate::routing::path::below;
 use crate::routing::{DOCS_PATH, Procedures, Route, Routes, Target};
@@ -12,12 +14,15 @@ use crate::support::refusal::Refusal;
 use crate::support::unwind::{caught, describe};
 use crate::{Access, Authentication, BoxError};
 
+const CROSS_SITE: &str = "cross-site-request";
+
 static ANYONE: Access = Access::anonymous();
 static ANY_PRINCIPAL: Access = Access::required();
 
 pub(crate) struct Guard {
     pub(super) policy: GuardedPolicy,
     pub(super) coverage: Coverage,
+    pub(crate) sources: Sources,
 }
 
 impl Guard {
@@ -29,6 +34,11 @@ impl Guard {
         credentials: &HeaderMap,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
+        admission.challenge.clone_from(&self.sources.challenge);
+        // Another site must not sign the user in or out either.
+        if routes.procedure(route).is_some() && self.sources.may_be_forged(route, credentials) {
+            admission.fixed_cookies = Some(Arc::clone(&self.sources.cookies));
+        }
         let access = self.declared_access(routes, route);
         let is_optional = match self.authentication(access, route) {
             Authentication::None => return Ok(()),
@@ -143,27 +153,34 @@ impl Guard {
         let Some(authenticator) = &self.policy.authenticator else {
             return Err(unauthorized("authz", route, "missing-principal".into()));
         };
+        let may_be_forged = self.sources.may_be_forged(route, request.headers());
+        let others =
+            may_be_forged.then(|| self.sources.without_cookies(request.headers())).flatten();
+        let headers = others.as_deref().unwrap_or(request.headers());
+        let mut request = AuthnRequest::new(request.method(), request.path(), headers);
+        request.defended = Some(&self.sources.cookies);
         let result = caught(async { authenticator.run(request).await }).await.map_err(|cause| {
             log_denial("authn", route, None, "authn.error", Some(cause));
             Refusal::unavailable("Authentication service unavailable").explained()
         })?;
-        // A token that no authenticator recognises is a bad credential, and not a missing one.
-        let has_none = || request.headers().get_all(AUTHORIZATION).iter().all(|it| it.is_empty());
         match result.outcome {
             Ok(principal) => {
                 log_allowance("authn", route, &principal);
                 admission.principal = Some(principal);
                 admission.response_headers = result.response_headers;
             }
-            Err(_) if is_optional && result.is_missing && has_none() => {}
+            Err(_) if others.is_some() && result.is_missing => {
+                log_denial("authn", route, None, CROSS_SITE, None);
+                return Err(
+                    Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", CROSS_SITE).explained()
+                );
+            }
+            // A token that no authenticator recognises is a bad credential, and not a missing one.
+            Err(_) if is_optional && result.is_missing && !self.sources.is_offered(request) => {}
             Err(reason) => {
                 let mut headers = result.response_headers.into_iter();
                 let own = headers.find(|(name, _)| name == WWW_AUTHENTICATE).map(|(_, own)| own);
-                let usual = match request.bearer() {
-                    Some(_) => r#"Bearer error="invalid_token""#,
-                    None => "Bearer",
-                };
-                let challenge = own.unwrap_or(HeaderValue::from_static(usual));
+                let challenge = own.unwrap_or_else(|| self.sources.challenge_for(request));
                 return Err(
                     unauthorized("authn", route, reason).with_header(WWW_AUTHENTICATE, challenge)
                 );

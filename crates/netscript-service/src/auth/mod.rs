@@ -22,6 +22,7 @@ mod policy;
 mod posture;
 mod request;
 mod secret;
+mod sources;
 
 pub(crate) use admission::Admission;
 #[cfg(feature = "client")]
@@ -31,7 +32,7 @@ pub use authenticators::{
     TrustedHeader,
 };
 #[cfg(feature = "jwt")]
-pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
+pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys, JwtSigner};
 pub use authorizers::{
     Authorizer, AuthzDecision, Both, ContractAuthorizer, Coverage, OverlayAuthorizer,
     ScopeAuthorizer, ScopeRule,
@@ -40,5 +41,6 @@ pub(crate) use guard::Guard;
 pub use policy::{AuthPolicy, GuardedPolicy};
 pub use request::{AuthnRequest, AuthzRequest};
 pub use secret::InstallationSecret;
+pub(crate) use sources::Trust;
 
-pub use crate::{Principal, Scheme};
+pub use crate::{CredentialSource, Principal, Scheme};

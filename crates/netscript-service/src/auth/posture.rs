@@ -3,6 +3,7 @@
 use super::authorizers::{contradiction, policy_error};
 use super::guard::is_open;
 use super::policy::Waiver;
+use super::sources::Sources;
 use super::{AuthPolicy, Coverage, Guard};
 use crate::routing::Procedures;
 use crate::{Access, ConfigError};
@@ -21,7 +22,9 @@ impl AuthPolicy {
             }
         }
         coverage.check_against(procedures)?;
-        let mut guard = Guard { policy: self.guards.clone(), coverage };
+        let sources =
+            Sources::new(self.guards.authenticator.iter().flat_map(|it| it.sources()).collect())?;
+        let mut guard = Guard { policy: self.guards.clone(), coverage, sources };
         let mut undeclared = procedures.iter().filter(|served| served.access.is_none());
         guard.coverage.opens_undeclared = !guard.coverage.is_strict
             && undeclared

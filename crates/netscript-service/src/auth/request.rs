@@ -8,7 +8,7 @@ use http::{HeaderMap, Method};
 use netscript_core::contract::find_cookie;
 
 use super::{Coverage, Principal, Scheme};
-use crate::{Access, ProcedureInfo};
+use crate::{Access, CredentialSource, ProcedureInfo};
 
 /// A request without its body, for an [`Authenticator`](super::Authenticator).
 #[derive(Clone, Copy)]
@@ -16,12 +16,15 @@ pub struct AuthnRequest<'a> {
     method: &'a Method,
     path: &'a str,
     headers: &'a HeaderMap,
+    /// The cookies that are defended against other sites. `None` unless a service asks.
+    #[cfg_attr(not(feature = "jwt"), allow(dead_code))]
+    pub(super) defended: Option<&'a [String]>,
 }
 
 impl<'a> AuthnRequest<'a> {
     /// A request, for testing an authenticator.
     pub const fn new(method: &'a Method, path: &'a str, headers: &'a HeaderMap) -> Self {
-        Self { method, path, headers }
+        Self { method, path, headers, defended: None }
     }
 
     /// The method.
@@ -56,9 +59,23 @@ impl<'a> AuthnRequest<'a> {
 
     /// The token in `Authorization: Bearer <token>`.
     pub fn bearer(&self) -> Option<Cow<'a, str>> {
+        self.authorization("bearer")
+    }
+
+    /// What the request has at `source`, unless that is empty.
+    pub fn credential(&self, source: &CredentialSource) -> Option<Cow<'a, str>> {
+        let whole = match source {
+            CredentialSource::Authorization(scheme) => return self.authorization(scheme),
+            CredentialSource::Cookie(name) => self.cookie(name)?.into(),
+            header => self.header(header.name())?,
+        };
+        part_of(whole, |value| Some(value.trim()))
+    }
+
+    fn authorization(&self, wanted: &str) -> Option<Cow<'a, str>> {
         part_of(self.header(AUTHORIZATION)?, |value| {
             let (scheme, token) = value.trim_start().split_once(char::is_whitespace)?;
-            scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+            scheme.eq_ignore_ascii_case(wanted).then(|| token.trim())
         })
     }
 

@@ -35,11 +35,17 @@ impl ServiceBuilder {
             raw: take(&mut self.raw_routes),
             ..Routes::default()
         };
-        let guard = self.auth.guard(&routes.procedures)?;
+        let mut guard = self.auth.guard(&routes.procedures)?;
         let procedure_log = ProcedureLog::new(&self.config.name, &rpc);
         let mut quotas = Quotas::default();
         let (stretches, last_stages) =
             self.stages(&mut routes, &mut quotas, &procedure_log.redactor)?;
+        let cors = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
+        let mut cors = cors.filter_map(|it| if let Stage::Cors(it) = it { Some(it) } else { None });
+        if let Some(guard) = &mut guard {
+            guard.sources.trusts = cors.next().and_then(CorsPolicy::trust);
+        }
+        self.error_mapper.iter().try_for_each(|mapper| mapper.content_type().map(drop))?;
         let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
         self.check(&routes, &quotas)?;
@@ -60,9 +66,17 @@ impl ServiceBuilder {
             timeout: self.timeout,
             trace_context: rpc.trace_context,
             procedure_log,
+            error_mapper: self.error_mapper,
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
         });
-        let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker });
+        let service = Arc::new(Service {
+            name,
+            base_path: self.base_path,
+            docs,
+            has_etags: self.has_etags,
+            compress: self.compress,
+            invoker,
+        });
         let segment =
             |stages, next| Arc::new(Segment { service: Arc::clone(&service), stages, next });
         let wrap = |inner, (stages, layer): Stretch| {
@@ -119,6 +133,7 @@ impl ServiceBuilder {
         if self.router.contract().procedures().iter().any(ProcedureInfo::is_idempotent) {
             exposed.push(IDEMPOTENT_REPLAYED);
         }
+        exposed.extend(self.has_etags.then_some("ETag"));
         if self.steps.iter().any(|step| matches!(step, Step::RateLimit(_))) {
             exposed.extend(["RateLimit", "RateLimit-Policy"]);
         }
@@ -171,6 +186,10 @@ impl ServiceBuilder {
             );
         let is_guarded = guard.is_some_and(|guard| guard.guards_undeclared(procedures));
         let defaults = if is_guarded { defaults.guarded() } else { defaults };
+        let defaults =
+            defaults.credential_sources(guard.iter().flat_map(|it| it.sources.all.clone()));
+        let defaults = if self.has_etags { defaults.etags() } else { defaults };
+        let defaults = self.error_mapper.iter().fold(defaults, |all, it| it.documented_in(all));
         let spec = self
             .openapi
             .take()

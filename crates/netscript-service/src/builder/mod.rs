@@ -1,5 +1,6 @@
 //! From options to a service.
 
+mod answers;
 mod assemble;
 mod config;
 pub mod handlers;
@@ -13,6 +14,8 @@ mod stages;
 use std::fmt;
 use std::time::Duration;
 
+use netscript_core::contract::AnyErrorMapper;
+
 pub use config::ServiceConfig;
 pub use preset::{ServiceOptions, define_service};
 
@@ -24,7 +27,7 @@ use crate::operations::lifecycle::Hooks;
 use crate::rate_limit::RateLimit;
 use crate::routing::RawRoute;
 use crate::support::env;
-use crate::transport::http::BoxLayer;
+use crate::transport::http::{BoxLayer, Compress};
 use crate::{
     ConfigError, Cors, DocsOptions, HealthCheck, HealthOptions, OpenApiOptions, Router, RpcOptions,
 };
@@ -57,6 +60,9 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         openapi: None,
         docs: None,
         rpc: None,
+        error_mapper: None,
+        has_etags: false,
+        compress: None,
         raw_routes: Vec::new(),
         hooks: Hooks::default(),
         // A pod has 30 s: 5 of delay, these, 5 more for the hooks and 5 to flush.
@@ -88,6 +94,9 @@ pub struct ServiceBuilder {
     openapi: Option<OpenApiOptions>,
     docs: Option<DocsOptions>,
     rpc: Option<RpcOptions>,
+    error_mapper: Option<AnyErrorMapper>,
+    has_etags: bool,
+    compress: Option<Compress>,
     raw_routes: Vec<RawRoute>,
     hooks: Hooks,
     drain_timeout: Duration,

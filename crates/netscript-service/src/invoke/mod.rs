@@ -23,6 +23,7 @@ use std::time::Duration;
 use axum::body::Body;
 use http::request::Parts;
 use http::{HeaderMap, Method};
+use netscript_core::contract::AnyErrorMapper;
 use netscript_core::wire::{Protocol, RawInput, rpc};
 
 pub(crate) use body::BodyLimit;
@@ -49,6 +50,7 @@ pub(crate) struct Invoker {
     pub(crate) timeout: Option<Duration>,
     pub(crate) trace_context: bool,
     pub(crate) procedure_log: ProcedureLog,
+    pub(crate) error_mapper: Option<AnyErrorMapper>,
     pub(crate) lifecycle: Arc<Lifecycle>,
 }
 

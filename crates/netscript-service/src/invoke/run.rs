@@ -21,7 +21,7 @@ use crate::observe::logging::Failure;
 use crate::observe::telemetry::{self, RequestTrace};
 use crate::routing::Found;
 use crate::support::Share;
-use crate::support::refusal::Refusal;
+use crate::support::refusal::{Failed, Refusal};
 
 /// Reading an input of this weight keeps a thread busy for tens of milliseconds.
 const HEAVY_BYTES: usize = 16 << 20;
@@ -151,6 +151,9 @@ impl Admitted {
                     procedure: Arc::clone(procedure),
                     code: error.code().into(),
                 });
+                if invoker.error_mapper.is_some() {
+                    reply.extensions_mut().insert(Failed(Arc::new(error)));
+                }
                 reply
             }
         };

@@ -5,6 +5,8 @@ mod activity;
 mod connection;
 mod http2;
 mod overflow;
+#[cfg(test)]
+mod overflow_tests;
 mod receive;
 mod seats;
 mod signals;

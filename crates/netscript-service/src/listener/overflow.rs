@@ -20,5 +20,5 @@ pub(super) fn handle_if(
         return Either::Left(app.handle(request));
     }
     let refusal = Refusal::unavailable("The service has no room for more requests at once");
-    Either::Right(Box::pin(ready(Ok(refusal.response()))))
+    Either::Right(Box::pin(ready(Ok(app.turn_away(request, &refusal)))))
 }

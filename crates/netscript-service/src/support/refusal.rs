@@ -1,7 +1,7 @@
 //! What the service itself answers, as opposed to a procedure.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use axum::body::Body;
 use axum::response::IntoResponse;
@@ -14,6 +14,10 @@ use serde_json::json;
 use crate::support::env;
 use crate::support::unwind::describe;
 use crate::{BoxError, Error, Response};
+
+/// In the extensions of a failure's response: what an error mapper may give another form.
+#[derive(Clone)]
+pub(crate) struct Failed(pub(crate) Arc<Error>);
 
 /// A request that does not reach a handler: `{"error", "message"}`.
 #[derive(Debug, Serialize)]
@@ -127,7 +131,15 @@ impl Refusal {
     }
 
     pub(crate) fn response(&self) -> Response {
-        self.with_headers(json(self.status, self))
+        // A mapper sees one code for a 500, whether or not a procedure was reached.
+        let code =
+            if self.error == "INTERNAL_ERROR" { "INTERNAL_SERVER_ERROR" } else { self.error };
+        let reason = || self.status.canonical_reason().unwrap_or(code).into();
+        let error = Error::new(code).with_status(self.status.as_u16());
+        let error = error.with_message(self.message.clone().unwrap_or_else(reason));
+        let mut response = self.with_headers(json(self.status, self));
+        response.extensions_mut().insert(Failed(Arc::new(error)));
+        response
     }
 
     /// The answer to a request for an RPC path.

@@ -9,7 +9,9 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 
 use super::http::{ResponseFuture, Segment};
+use crate::invoke::RequestId;
 use crate::operations::lifecycle::Lifecycle;
+use crate::support::refusal::Refusal;
 use crate::support::{Budget, peer_of};
 use crate::{BoxError, Request, Response, ShutdownReason, ShutdownReport, StartError};
 
@@ -70,6 +72,17 @@ impl ServiceApp {
     pub(crate) fn handle(&self, request: Request) -> ResponseFuture {
         let peer = self.peer.or_else(|| peer_of(request.extensions()));
         self.pipeline.begin(request, peer)
+    }
+
+    /// The answer to a request that is not even let into the pipeline.
+    pub(crate) fn turn_away(&self, request: Request, refusal: &Refusal) -> Response {
+        let (service, mut response) = (&self.pipeline.service, refusal.response());
+        if service.invoker.error_mapper.is_some() {
+            let (mut head, _) = request.into_parts();
+            let route = service.invoker.routes.find(&mut head);
+            service.map_failure(&route, &RequestId::of(&head.headers), &mut response);
+        }
+        response
     }
 
     fn handle_for_a_host(&self, request: Request) -> ResponseFuture {

@@ -254,7 +254,7 @@ where
     });
     let (mut head, ()) = http::Response::new(()).into_parts();
     head.status = StatusCode::MULTI_STATUS;
-    sse::response(head, Protocol::Rpc, results, budget)
+    sse::response(head, |error| Protocol::Rpc.failure(error).into_body(), results, budget)
 }
 
 fn list(results: impl Iterator<Item = Vec<u8>>) -> Bytes {

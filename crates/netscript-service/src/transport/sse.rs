@@ -10,7 +10,7 @@ use futures_util::{Stream, StreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::response::Parts;
 use http::{HeaderName, HeaderValue};
-use netscript_core::wire::{Protocol, StreamItem};
+use netscript_core::wire::StreamItem;
 use tracing::{Instrument, Span};
 
 use crate::support::Budget;
@@ -30,7 +30,7 @@ const HEADERS: [(HeaderName, &str); 3] = [
 /// that has vanished is noticed.
 pub(super) fn response(
     mut head: Parts,
-    protocol: Protocol,
+    write_error: impl Fn(&Error) -> Bytes + Send + Sync + 'static,
     items: impl Stream<Item = Result<StreamItem, Error>> + Send + 'static,
     budget: &Arc<Budget>,
 ) -> Response {
@@ -41,19 +41,20 @@ pub(super) fn response(
     let blocks = stream::unfold(items.boxed(), move |mut items| {
         let next = async move {
             match tokio::time::timeout(KEEP_ALIVE, items.next()).await {
-                Ok(item) => Some((block(protocol, item?), items)),
-                Err(_) => Some((COMMENT, items)),
+                Ok(item) => Some((Some(item?), items)),
+                Err(_) => Some((None, items)),
             }
         };
         next.instrument(span.clone())
     });
     let budget = Arc::clone(budget);
-    let blocks = blocks.map(move |block| budget.hold_whole(block));
+    let blocks = blocks
+        .map(move |item| item.map_or(COMMENT, |item| budget.hold_whole(block(&write_error, item))));
     let blocks = stream::iter([COMMENT]).chain(blocks).map(Ok::<_, Infallible>);
     Response::from_parts(head, Body::from_stream(blocks))
 }
 
-fn block(protocol: Protocol, item: Result<StreamItem, Error>) -> Bytes {
+fn block(write_error: impl Fn(&Error) -> Bytes, item: Result<StreamItem, Error>) -> Bytes {
     let block = |head: &str, json: &[u8]| [head.as_bytes(), b"data: ", json, b"\n\n"].concat();
     Bytes::from(match item {
         Ok(StreamItem::Event(event)) => {
@@ -63,6 +64,6 @@ fn block(protocol: Protocol, item: Result<StreamItem, Error>) -> Bytes {
             block(&head, event.data())
         }
         Ok(StreamItem::Done(json)) => block("event: done\n", &json),
-        Err(error) => block("event: error\n", protocol.failure(&error).body()),
+        Err(error) => block("event: error\n", &write_error(&error)),
     })
 }

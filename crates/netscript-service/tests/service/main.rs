@@ -1,5 +1,6 @@
 //! The integration tests, as one binary.
 
+mod answers;
 mod client;
 #[cfg(all(feature = "sqlite", feature = "testing"))]
 mod commands;

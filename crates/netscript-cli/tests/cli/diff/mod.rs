@@ -6,6 +6,7 @@ macro_rules! types {
 }
 
 mod access;
+mod answers;
 mod files;
 mod procedures;
 mod soundness;

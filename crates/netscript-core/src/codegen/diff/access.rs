@@ -14,6 +14,8 @@ use crate::schema::model::{entries, items};
 pub struct Access {
     /// As `security` states it.
     credential: Credential,
+    /// The names of its security schemes, which in a document of ours say where the credential is.
+    schemes: BTreeSet<String>,
     /// `None` if the document's writer does not tell.
     is_internal: Option<bool>,
     /// Whether the document names all its scopes and roles.
@@ -45,8 +47,10 @@ impl Access {
         };
         let text = |name: &Value| name.as_str().map(str::to_owned);
         let scopes = ways.iter().flat_map(entries).flat_map(|(_, scopes)| items(scopes));
+        let schemes = ways.iter().flat_map(entries).filter(|_| writer != Writer::Other);
         Self {
             credential,
+            schemes: schemes.map(|(name, _)| name.to_owned()).collect(),
             is_internal: (writer != Writer::Other).then_some(is_internal),
             are_needs_known: credential != Credential::Undeclared
                 || writer == Writer::Current
@@ -67,6 +71,11 @@ impl Access {
             let harm = if after < before { WEAKENS_ACCESS } else { BREAKS_CALLERS };
             let (from, to) = (before.describe(), after.describe());
             findings.push((harm, format!("authentication was {from}, and is now {to}")));
+        }
+        if !new.schemes.is_empty() {
+            findings.extend(self.schemes.difference(&new.schemes).map(|name| {
+                (BREAKS_CALLERS, format!("the security scheme `{name}` is no longer accepted"))
+            }));
         }
         match audiences {
             Some((true, false)) => {

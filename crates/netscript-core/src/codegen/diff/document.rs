@@ -40,6 +40,8 @@ pub(super) struct Operation<'j> {
     pub(super) successes: BTreeMap<&'j str, Success<'j>>,
     /// By code.
     pub(super) errors: BTreeMap<&'j str, DeclaredError<'j>>,
+    /// The media type and the schema of every failure, if an error mapper shapes them.
+    pub(super) mapped_errors: Option<(&'j str, Schema<'j>)>,
 }
 
 /// How a procedure is called over RPC, where that does not follow from its REST route.
@@ -128,12 +130,23 @@ impl<'j> Operation<'j> {
         let parameters =
             parameters.filter(|(name, _)| !name.split_once('[').is_some_and(|it| is_object(it.0)));
         let (mut successes, mut errors) = (BTreeMap::new(), BTreeMap::new());
+        let is_mapped = writer == Writer::Current
+            && document["components"]["schemas"].get(extension::ANY_ERROR).is_none();
+        let mapped_errors = content(&json["responses"]["default"]).filter(|_| is_mapped);
         for (status, response) in entries(&json["responses"]) {
             let response = resolve(response);
             let body = content(response);
             if status.starts_with(['2', '3']) {
                 let headers = as_object(entries(&response["headers"]));
                 successes.insert(status, Success { headers, body });
+                continue;
+            }
+            if mapped_errors.is_some() {
+                for error in items(&response[extension::DECLARED_ERRORS]) {
+                    let data = error.get("schema").map(Schema::read);
+                    let code = error["code"].as_str();
+                    errors.extend(code.map(|code| (code, DeclaredError { status, data })));
+                }
                 continue;
             }
             let union = body.map_or(&Value::Null, |(_, schema)| resolve(schema.json));
@@ -165,6 +178,7 @@ impl<'j> Operation<'j> {
             needs_body: request["required"] == true,
             successes,
             errors,
+            mapped_errors,
         }
     }
 
@@ -173,7 +187,8 @@ impl<'j> Operation<'j> {
         let headers = self.successes.values().map(|success| &success.headers);
         let data = self.errors.values().filter_map(|error| error.data.as_ref());
         let request = [&self.parameters, &self.headers].into_iter().chain(&self.body);
-        request.chain(bodies).chain(headers).chain(data)
+        let mapped = self.mapped_errors.iter().map(|(_, body)| body);
+        request.chain(bodies).chain(headers).chain(data).chain(mapped)
     }
 }
 

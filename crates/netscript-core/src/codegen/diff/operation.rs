@@ -30,6 +30,7 @@ pub(super) fn compare(
     breaks.in_request(old, new)?;
     breaks.in_successes(old, new)?;
     breaks.in_errors(old, new)?;
+    breaks.in_mapped_errors(old, new)?;
     let breaks = breaks.found.into_iter().map(|text| (BREAKS_CALLERS, text));
     Ok(old.access.changes_to(&new.access).into_iter().chain(breaks).collect())
 }
@@ -119,6 +120,10 @@ impl Breaks<'_> {
 
     fn in_successes(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
         for (status, after) in &new.successes {
+            // Only a caller that asks for it gets a 304.
+            if *status == "304" && !old.successes.contains_key(status) {
+                continue;
+            }
             let before = old.successes.get(status).or_else(|| {
                 let known = Vec::from_iter(old.successes.keys().copied()).join(" or ");
                 self.found
@@ -145,6 +150,23 @@ impl Breaks<'_> {
             (Some((_, before)), Some((_, after))) => {
                 self.in_schema(Direction::Output, "output", before, after)?;
             }
+        }
+        Ok(())
+    }
+
+    fn in_mapped_errors(&mut self, old: &Operation<'_>, new: &Operation<'_>) -> Result<()> {
+        match (&old.mapped_errors, &new.mapped_errors) {
+            (Some((before, _)), Some((after, _))) if before != after => {
+                self.found.push(format!("errors were `{before}`, and are now `{after}`"));
+            }
+            (Some((_, before)), Some((_, after))) => {
+                self.in_schema(Direction::Output, "error body", before, after)?;
+            }
+            // Another writer does not tell what its failures look like.
+            _ if old.writer == Writer::Other || new.writer == Writer::Other => {}
+            (Some(_), None) => self.found.push("the error mapper was removed".into()),
+            (None, Some(_)) => self.found.push("errors now have the form of a mapper".into()),
+            (None, None) => {}
         }
         Ok(())
     }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::mapped::Mapped;
 use super::{access, present, reference};
 use crate::codegen::extension::ANY_ERROR;
 use crate::schema::{Described, Schemas, free_name, pascal_case};
-use crate::{Access, ErrorDeclaration};
+use crate::{Access, ConfigError, ErrorDeclaration};
 
 const UNDECLARED: &str = "netscript.UndeclaredError";
 const REFUSAL: &str = "netscript.Refusal";
@@ -17,23 +18,33 @@ const REFUSAL: &str = "netscript.Refusal";
 const REFUSAL_STATUSES: [u16; 8] = [400, 401, 403, 408, 413, 429, 500, 503];
 
 /// The declared errors of a contract. Each has a name, since a generator makes a class of it.
-pub(super) struct Errors {
+pub(super) struct Errors<'a> {
     names: IndexMap<Value, String>,
     has_credentials: bool,
+    mapped: Option<Mapped<'a>>,
 }
 
-/// An error that needs no declaration.
-struct Usual {
-    status: u16,
-    description: String,
-    example: Value,
+/// A refusal that needs no declaration.
+pub(super) struct Usual {
+    pub(super) status: u16,
+    pub(super) code: &'static str,
+    pub(super) meaning: String,
+    /// That of an example.
+    pub(super) message: Option<String>,
 }
 
-impl Errors {
-    pub(super) fn of(schemas: &Schemas<'_>, has_credentials: bool) -> Self {
+impl<'a> Errors<'a> {
+    pub(super) fn of(
+        schemas: &Schemas<'_>,
+        has_credentials: bool,
+        mapped: Option<Mapped<'a>>,
+    ) -> Self {
         let mut first_uses = IndexMap::new();
         for procedure in &schemas.procedures {
-            for (error, schema) in declared(procedure) {
+            for ((error, schema), data) in declared(procedure).zip(&procedure.error_data) {
+                let data = data.as_ref().map(|data| data.json);
+                let schema = mapped.as_ref().map_or(Some(schema), |it| it.narrowed(error, data));
+                let Some(schema) = schema else { continue };
                 first_uses.entry(schema).or_insert((error.code, procedure.info.operation_id()));
             }
         }
@@ -45,7 +56,7 @@ impl Errors {
             let wanted = pascal_case(&format!("{owner} {} error", code.trim_end_matches("error")));
             (schema.clone(), free_name(&wanted, |name| taken.insert(name.to_lowercase())))
         });
-        Self { names: names.collect(), has_credentials }
+        Self { names: names.collect(), has_credentials, mapped }
     }
 
     /// The named schemas that [`responses`](Self::responses) refers to.
@@ -61,21 +72,27 @@ impl Errors {
         &self,
         procedure: &Described<'_>,
         has_body: bool,
-    ) -> Vec<(String, Value)> {
+    ) -> Result<Vec<(String, Value)>, ConfigError> {
+        let type_of = |schema: &Value| self.names.get(schema).map(|name| reference(name));
+        let usual = self.usual(procedure, has_body);
+        if let Some(mapped) = &self.mapped {
+            return mapped.responses(procedure, usual, type_of);
+        }
         let mut by_status = BTreeMap::<u16, (Vec<String>, Vec<Value>, Option<Value>)>::new();
         for (error, schema) in declared(procedure) {
             let (lines, branches, _) = by_status.entry(error.status).or_default();
-            lines.push(format!(
-                "`{}`: {}",
-                error.code,
-                error.description.unwrap_or(&error.message)
-            ));
-            branches.extend(self.names.get(&schema).map(|name| reference(name)));
+            lines.push(format!("`{}`: {}", error.code, error.meaning()));
+            branches.extend(type_of(&schema));
         }
-        for usual in self.usual(procedure, has_body) {
-            let (lines, branches, example) = by_status.entry(usual.status).or_default();
-            lines.push(usual.description);
-            *example = branches.is_empty().then_some(usual.example);
+        let refusals = usual.into_iter().map(|Usual { status, code, meaning, message }| {
+            let example = present(json!({ "error": code, "message": message })).into();
+            (status, format!("`{code}`: {meaning}"), example)
+        });
+        let invalid = procedure.input.is_some().then(invalid_input);
+        for (status, description, own_example) in invalid.into_iter().chain(refusals) {
+            let (lines, branches, example) = by_status.entry(status).or_default();
+            lines.push(description);
+            *example = branches.is_empty().then_some(own_example);
         }
         let listed = by_status.into_iter().map(|(status, (lines, mut branches, example))| {
             let schema = if branches.is_empty() {
@@ -95,16 +112,17 @@ impl Errors {
             "message": "Internal server error",
         });
         let other = response("Any other failure", None, reference(ANY_ERROR), Some(example));
-        listed.chain([("default".into(), other)]).collect()
+        Ok(listed.chain([("default".into(), other)]).collect())
     }
 
     fn usual(&self, procedure: &Described<'_>, has_body: bool) -> Vec<Usual> {
-        let refused = |status, code: &str, meaning: &str, message: Option<&str>| Usual {
+        let refused = |status, code, meaning: &str, message: Option<&str>| Usual {
             status,
-            description: format!("`{code}`: {meaning}"),
-            example: present(json!({ "error": code, "message": message })).into(),
+            code,
+            meaning: meaning.into(),
+            message: message.map(Into::into),
         };
-        let mut usual = Vec::from_iter(procedure.input.is_some().then(invalid_input));
+        let mut usual = Vec::new();
         let access = procedure.info.access();
         if access.map_or(self.has_credentials, |access| !access.is_anonymous()) {
             let meaning = "The credential is missing or not valid";
@@ -133,22 +151,22 @@ fn denial(access: &Access) -> Option<(String, String)> {
     Some((format!("The caller lacks {}", Vec::from_iter(needs).join(" or ")), reason))
 }
 
-fn invalid_input() -> Usual {
-    Usual {
-        status: 400,
-        description: "`BAD_REQUEST`: The input is not valid. `data.issues` says where and why"
-            .into(),
-        example: json!({
+/// Its status, its description and an example.
+fn invalid_input() -> (u16, String, Value) {
+    (
+        400,
+        "`BAD_REQUEST`: The input is not valid. `data.issues` says where and why".into(),
+        json!({
             "defined": false,
             "code": "BAD_REQUEST",
             "status": 400,
             "message": "Input validation failed",
             "data": { "issues": [{ "code": "invalid_type", "expected": "string", "path": ["field"], "message": "is required" }] },
         }),
-    }
+    )
 }
 
-fn headers(status: u16) -> Option<Value> {
+pub(super) fn headers(status: u16) -> Option<Value> {
     let header = |kind, text| json!({ "description": text, "schema": { "type": kind } });
     Some(match status {
         401 => json!({ "WWW-Authenticate": header("string", "The scheme to authenticate with") }),

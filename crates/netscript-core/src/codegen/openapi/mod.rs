@@ -5,7 +5,9 @@
 mod access;
 mod content;
 mod errors;
+mod etags;
 mod idempotency;
+mod mapped;
 mod options;
 mod parameters;
 mod portable;
@@ -15,6 +17,7 @@ mod variants;
 
 use std::collections::HashSet;
 
+use http::Method;
 use serde_json::{Map, Value, json};
 
 pub use options::OpenApiOptions;
@@ -22,15 +25,21 @@ pub use options::OpenApiOptions;
 use super::{extension, walk};
 use crate::schema::{Described, Published, REF_PREFIX, Schemas};
 use crate::{ConfigError, Contract};
+use access::Schemes;
 use errors::Errors;
+use mapped::Mapped;
 
 impl Contract {
     /// The OpenAPI 3.1 document, as a service serves it. Fails if the contract has a mistake.
     pub fn openapi(&self, options: &OpenApiOptions) -> Result<Value, ConfigError> {
-        let published = Published::of(self)?;
+        let mapper = options.error_mapper.as_ref();
+        let published = Published::with_error_body(self, mapper.map(|mapper| mapper.body))?;
         let schemas = published.read()?;
         let has_credentials = options.is_guarded || access::has_credentials(self);
-        let errors = Errors::of(&schemas, has_credentials);
+        let schemes = access::schemes(&options.credential_sources)?;
+        let mapped = mapper.zip(published.error_body.as_ref());
+        let mapped = mapped.map(|(mapper, body)| Mapped::new(mapper, body, schemas.definitions));
+        let errors = Errors::of(&schemas, has_credentials, mapped.transpose()?);
         let mut paths = json!({});
         for procedure in &schemas.procedures {
             let method = procedure.info.method.as_str().to_lowercase();
@@ -39,7 +48,7 @@ impl Contract {
                 let problem = "OpenAPI cannot tell its path from another's: rename a parameter";
                 return Err(procedure.info.mistake(problem));
             }
-            *place = operation(&schemas, procedure, &errors);
+            *place = operation(&schemas, procedure, &errors, &schemes, options)?;
         }
 
         let mut named = schemas.definitions.clone();
@@ -50,11 +59,11 @@ impl Contract {
             "openapi": "3.1.1",
             "info": present(json!({ "title": title, "version": version, "description": description })),
             "servers": servers.iter().map(|url| json!({ "url": url })).collect::<Value>(),
-            "security": access::of_undeclared(has_credentials),
+            "security": access::of_undeclared(has_credentials.then_some(&schemes)),
             "paths": paths,
             "components": present(json!({
                 "schemas": named,
-                "securitySchemes": has_credentials.then(access::schemes),
+                "securitySchemes": has_credentials.then_some(&schemes),
             })),
             extension::REVISION: 2,
         });
@@ -67,14 +76,23 @@ impl Contract {
     }
 }
 
-fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, errors: &Errors) -> Value {
+fn operation(
+    schemas: &Schemas<'_>,
+    procedure: &Described<'_>,
+    errors: &Errors<'_>,
+    schemes: &Schemes,
+    options: &OpenApiOptions,
+) -> Result<Value, ConfigError> {
     let info = procedure.info;
     let mut request = request::describe(schemas, procedure);
     let mut responses = responses::successes(schemas, procedure);
     if info.idempotent {
         idempotency::document(info.key_field, &mut request.parameters, &mut responses);
     }
-    responses.extend(errors.responses(procedure, request.body.is_some()));
+    if options.has_etags && info.method == Method::GET && !info.is_stream() {
+        etags::document(&mut request.parameters, &mut responses);
+    }
+    responses.extend(errors.responses(procedure, request.body.is_some())?);
     let detailed = [("input", info.detailed_input), ("output", info.detailed_output)];
     let mut operation = present(json!({
         "operationId": info.operation_id(),
@@ -89,8 +107,8 @@ fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, errors: &Errors) 
         extension::DETAILED: unless_empty(detailed.iter().filter(|it| it.1).map(|it| it.0)),
         extension::QUERY_OBJECTS: unless_empty(request.query_objects),
     }));
-    operation.extend(info.access().map(access::describe).into_iter().flatten());
-    operation.into()
+    operation.extend(info.access().into_iter().flat_map(|it| access::describe(it, schemes)));
+    Ok(operation.into())
 }
 
 /// A type that is spread over parameters has no use for its name.

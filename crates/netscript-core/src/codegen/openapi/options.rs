@@ -1,3 +1,6 @@
+use crate::contract::AnyErrorMapper;
+use crate::{CredentialSource, ErrorMapper};
+
 /// What an OpenAPI document says beyond the contract.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -7,6 +10,9 @@ pub struct OpenApiOptions {
     pub(super) description: Option<String>,
     pub(super) servers: Vec<String>,
     pub(super) is_guarded: bool,
+    pub(super) credential_sources: Vec<CredentialSource>,
+    pub(super) error_mapper: Option<AnyErrorMapper>,
+    pub(super) has_etags: bool,
 }
 
 impl OpenApiOptions {
@@ -18,6 +24,9 @@ impl OpenApiOptions {
             description: None,
             servers: Vec::new(),
             is_guarded: false,
+            credential_sources: Vec::new(),
+            error_mapper: None,
+            has_etags: false,
         }
     }
 
@@ -48,6 +57,22 @@ impl OpenApiOptions {
         Self { is_guarded: true, ..self }
     }
 
+    /// Says where callers put their credential, instead of `Authorization: Bearer`. A service
+    /// asks its authenticator.
+    pub fn credential_sources(self, sources: impl IntoIterator<Item = CredentialSource>) -> Self {
+        Self { credential_sources: sources.into_iter().collect(), ..self }
+    }
+
+    /// Describes failures as this mapper sends them. A service that has one does so by itself.
+    pub fn error_mapper(self, mapper: impl ErrorMapper) -> Self {
+        Self { error_mapper: Some(AnyErrorMapper::new(mapper)), ..self }
+    }
+
+    /// Describes `ETag` and 304 on `GET` procedures. A service that sends them does so by itself.
+    pub fn etags(self) -> Self {
+        Self { has_etags: true, ..self }
+    }
+
     /// Takes from `defaults` whatever is not set here.
     pub fn or(self, defaults: Self) -> Self {
         Self {
@@ -56,6 +81,12 @@ impl OpenApiOptions {
             description: self.description.or(defaults.description),
             servers: if self.servers.is_empty() { defaults.servers } else { self.servers },
             is_guarded: self.is_guarded || defaults.is_guarded,
+            credential_sources: match self.credential_sources.is_empty() {
+                true => defaults.credential_sources,
+                false => self.credential_sources,
+            },
+            error_mapper: self.error_mapper.or(defaults.error_mapper),
+            has_etags: self.has_etags || defaults.has_etags,
         }
     }
 }
@@ -63,5 +94,12 @@ impl OpenApiOptions {
 impl Default for OpenApiOptions {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl AnyErrorMapper {
+    /// The same options, for a document that follows this mapper.
+    pub fn documented_in(&self, options: OpenApiOptions) -> OpenApiOptions {
+        OpenApiOptions { error_mapper: Some(self.clone()), ..options }
     }
 }

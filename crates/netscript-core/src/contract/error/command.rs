@@ -30,10 +30,7 @@ impl CommandRefusal {
 
     /// The declared error, with `data` as its declaration describes it.
     pub fn error(self, data: impl Serialize + Send + Sync + 'static) -> Error {
-        let ErrorDeclaration { code, status, message, .. } = self.declaration();
-        let mut error = Error::new(code).with_status(status).with_message(message).with_data(data);
-        error.failure.defined = true;
-        error
+        self.declaration().to_error().with_data(data)
     }
 
     fn declaration(self) -> ErrorDeclaration {

@@ -71,6 +71,26 @@ impl<E: ProcedureError> Declares for E {
     }
 }
 
+/// What a procedure returns: `Result<Output, Error<Errors>>`. Through this, `#[contract]` reads an
+/// alias of such a type.
+#[diagnostic::on_unimplemented(
+    message = "a procedure cannot return `{Self}`",
+    label = "not a `Result` that fails with `Error`",
+    note = "return `Result<Output, Error>` or `Result<Output, Error<YourErrors>>`, or an alias of one"
+)]
+pub trait ProcedureResult {
+    /// The type of a success.
+    type Output;
+    /// The declared errors.
+    type Errors;
+}
+
+#[diagnostic::do_not_recommend]
+impl<O, E> ProcedureResult for Result<O, Error<E>> {
+    type Output = O;
+    type Errors = E;
+}
+
 /// One error of a [`ProcedureError`], as it is published.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -107,6 +127,18 @@ impl ErrorDeclaration {
     /// Says that the error carries a `T`.
     pub fn with_data<T: JsonSchema>(self) -> Self {
         Self { data: Some(schema_source::<T>()), ..self }
+    }
+
+    pub(crate) fn meaning(&self) -> &str {
+        self.description.unwrap_or(&self.message)
+    }
+
+    /// The error as it is sent, but for its data.
+    pub(crate) fn to_error(&self) -> Error {
+        let error = Error::new(self.code).with_status(self.status);
+        let mut error = error.with_message(self.message.clone());
+        error.failure.defined = true;
+        error
     }
 
     pub(crate) fn has_error_status(&self) -> bool {

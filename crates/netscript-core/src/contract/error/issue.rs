@@ -38,6 +38,14 @@ impl Issue {
         &self.path
     }
 
+    /// The name of the innermost field on the path: `tags` for an item of `post.tags`.
+    pub fn field(&self) -> Option<&str> {
+        self.path.iter().rev().find_map(|step| match step {
+            PathSegment::Key(name) => Some(&**name),
+            PathSegment::Index(_) => None,
+        })
+    }
+
     /// What is wrong.
     pub fn message(&self) -> &str {
         &self.message

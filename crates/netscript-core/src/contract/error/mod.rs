@@ -5,11 +5,14 @@ mod command;
 mod config;
 mod declared;
 mod issue;
+mod mapper;
+mod problem;
 
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use http::StatusCode;
 use serde::Serialize;
@@ -17,8 +20,11 @@ use serde_json::Value;
 
 pub use command::CommandRefusal;
 pub use config::ConfigError;
-pub use declared::{ErrorDeclaration, ErrorSet, ProcedureError, Undeclared};
+pub use declared::{ErrorDeclaration, ErrorSet, ProcedureError, ProcedureResult, Undeclared};
 pub use issue::Issue;
+pub(crate) use mapper::INVALID_INPUT;
+pub use mapper::{AnyErrorMapper, ErrorMapper, RestFailure};
+pub use problem::{Problem, ProblemDetails};
 
 use crate::json::encode::{Encode, EncodeError, Encoded, Encoder, encode};
 
@@ -53,6 +59,8 @@ struct Failure {
     status: StatusCode,
     message: Cow<'static, str>,
     data: Option<Box<dyn Encode + Send + Sync>>,
+    /// Those in `data`, if the input is not valid.
+    issues: Option<Arc<[Issue]>>,
     cause: Option<BoxError>,
 }
 
@@ -61,7 +69,15 @@ impl Error {
     pub fn new(code: impl Into<Cow<'static, str>>) -> Self {
         let code = code.into();
         let (status, message) = codes::defaults(code.clone());
-        let failure = Failure { defined: false, code, status, message, data: None, cause: None };
+        let failure = Failure {
+            defined: false,
+            code,
+            status,
+            message,
+            data: None,
+            issues: None,
+            cause: None,
+        };
         Self { failure: Box::new(failure), declared: PhantomData }
     }
 
@@ -95,10 +111,14 @@ impl Error {
     pub fn invalid(issues: impl IntoIterator<Item = Issue>) -> Self {
         #[derive(Serialize)]
         struct Data {
-            issues: Vec<Issue>,
+            #[serde(serialize_with = "<[Issue]>::serialize")]
+            issues: Arc<[Issue]>,
         }
-        let data = Data { issues: issues.into_iter().collect() };
-        Self::bad_request("Input validation failed").with_data(data)
+        let issues: Arc<[Issue]> = issues.into_iter().collect();
+        let data = Data { issues: Arc::clone(&issues) };
+        let mut error = Self::bad_request("Input validation failed").with_data(data);
+        error.failure.issues = Some(issues);
+        error
     }
 
     /// A 500 whose cause goes to the log only.
@@ -175,6 +195,17 @@ impl<E> Error<E> {
         self.failure.cause.as_deref()
     }
 
+    /// The same failure as an undeclared one, which `?` takes in any procedure. The client gets
+    /// its code, status, message and data, but not as a typed error.
+    pub fn into_undeclared(mut self) -> Error {
+        self.failure.defined = false;
+        self.cast()
+    }
+
+    fn issues(&self) -> Option<&[Issue]> {
+        self.failure.issues.as_deref()
+    }
+
     pub(crate) fn cast<F>(self) -> Error<F> {
         Error { failure: self.failure, declared: PhantomData }
     }
@@ -216,7 +247,22 @@ impl<E: ProcedureError> From<Error> for Error<E> {
     }
 }
 
-impl<T: Into<BoxError>, E> From<T> for Error<E> {
+/// An error that is no part of a contract, and becomes a bare 500.
+///
+/// It stands between `From` and `Into<BoxError>` only for its name and message. The compiler's own
+/// asks for `std::error::Error`, which a declared error must not have.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an error of this procedure",
+    label = "this procedure does not declare that error: turn it into one of its own with `map_err`, \
+        or pass on an `Error<Other>` untyped with `.map_err(Error::into_undeclared)`"
+)]
+#[allow(unreachable_pub)]
+pub trait ConvertsWithoutMapErr: Into<BoxError> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<BoxError>> ConvertsWithoutMapErr for T {}
+
+impl<T: ConvertsWithoutMapErr, E> From<T> for Error<E> {
     fn from(cause: T) -> Self {
         Error::internal(cause).cast()
     }

@@ -39,8 +39,9 @@ pub(super) fn input(schema: &mut Value, known: &Definitions) -> Result<(), Strin
     walk(schema, |schema| {
         let mut fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
         let misused = fields.find(|(name, field)| is_patch(field) && is_required(schema, name));
-        if let Some((name, _)) = misused {
-            problems.push(format!("the `Patch` field `{name}` needs `#[serde(default)]`"));
+        if let Some((name, field)) = misused {
+            let kind = field[PATCH_MARK].as_str().unwrap_or_default();
+            problems.push(format!("the `{kind}` field `{name}` needs `#[serde(default)]`"));
         }
         problems.extend(schema.get(REFUSAL).and_then(Value::as_str).map(str::to_owned));
         allow_exponent(schema, DECIMALS[0]);

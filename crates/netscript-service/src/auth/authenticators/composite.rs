@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
 use crate::auth::AuthnRequest;
-use crate::{Access, BoxError, ConfigError};
+use crate::{Access, BoxError, ConfigError, CredentialSource};
 
 /// Tries authenticators in order, and takes the first that accepts.
 ///
@@ -38,6 +38,16 @@ impl Authenticator for CompositeAuthenticator {
             }
         }
         Ok(AuthnResult { is_missing, ..rejection.unwrap_or_else(AuthnResult::missing) })
+    }
+
+    fn credential_sources(&self) -> Vec<CredentialSource> {
+        let mut sources = Vec::new();
+        for source in self.0.iter().flat_map(|member| member.sources()) {
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+        }
+        sources
     }
 
     fn can_satisfy(&self, access: &Access) -> bool {

@@ -21,12 +21,12 @@ pub use browser::BrowserAuthenticator;
 pub use composite::CompositeAuthenticator;
 pub use internal::InternalCredential;
 #[cfg(feature = "jwt")]
-pub use jwt::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
+pub use jwt::{JwtAlgorithm, JwtAuthenticator, JwtKeys, JwtSigner};
 pub use static_credentials::StaticCredentials;
 pub use trusted_header::TrustedHeader;
 
 use super::{AuthnRequest, Principal};
-use crate::{Access, BoxError, ConfigError};
+use crate::{Access, BoxError, ConfigError, CredentialSource};
 
 pub(super) const MISSING_CREDENTIAL: &str = "missing-credential";
 const INVALID_CREDENTIAL: &str = "invalid-credential";
@@ -34,7 +34,7 @@ const INVALID_CREDENTIAL: &str = "invalid-credential";
 /// Turns a request into a [`Principal`].
 ///
 /// ```
-/// use netscript_service::auth::{Authenticator, AuthnRequest, AuthnResult};
+/// use netscript_service::auth::{Authenticator, AuthnRequest, AuthnResult, CredentialSource};
 /// use netscript_service::prelude::*;
 ///
 /// struct Sessions;
@@ -48,6 +48,10 @@ const INVALID_CREDENTIAL: &str = "invalid-credential";
 ///             None => AuthnResult::reject("session-expired"),
 ///         })
 ///     }
+///
+///     fn credential_sources(&self) -> Vec<CredentialSource> {
+///         vec![CredentialSource::cookie("sid")]
+///     }
 /// }
 /// ```
 pub trait Authenticator: Send + Sync + 'static {
@@ -56,6 +60,12 @@ pub trait Authenticator: Send + Sync + 'static {
         &self,
         request: AuthnRequest<'_>,
     ) -> impl Future<Output = Result<AuthnResult, BoxError>> + Send;
+
+    /// Where it looks for a credential, by default in `Authorization: Bearer`. The OpenAPI document
+    /// and a 401 name these, and a cookie among them is defended against other sites.
+    fn credential_sources(&self) -> Vec<CredentialSource> {
+        vec![CredentialSource::bearer()]
+    }
 
     /// False if no principal of this authenticator could ever have `access`, which then fails the
     /// build. By default any could.
@@ -75,6 +85,8 @@ pub(super) trait DynAuthenticator: Send + Sync {
     fn run<'a>(&'a self, request: AuthnRequest<'a>)
     -> BoxFuture<'a, Result<AuthnResult, BoxError>>;
 
+    fn sources(&self) -> Vec<CredentialSource>;
+
     fn satisfies(&self, access: &Access) -> bool;
 
     fn validate(&self) -> Result<(), ConfigError>;
@@ -86,6 +98,10 @@ impl<A: Authenticator> DynAuthenticator for A {
         request: AuthnRequest<'a>,
     ) -> BoxFuture<'a, Result<AuthnResult, BoxError>> {
         Box::pin(self.authenticate(request))
+    }
+
+    fn sources(&self) -> Vec<CredentialSource> {
+        self.credential_sources()
     }
 
     fn satisfies(&self, access: &Access) -> bool {
@@ -130,7 +146,7 @@ impl AuthnResult {
     }
 
     /// If the request is accepted, sets a header on whatever response follows. On a rejection
-    /// only `WWW-Authenticate` counts, which replaces the challenge `Bearer`.
+    /// only `WWW-Authenticate` counts, which replaces the usual challenge.
     pub fn with_header(mut self, name: HeaderName, value: HeaderValue) -> Self {
         self.response_headers.push((name, value));
         self

@@ -3,22 +3,32 @@
 use std::sync::Arc;
 
 use axum::body::Body;
+use futures_util::future::BoxFuture;
 use http::request::Parts;
+use http::{HeaderValue, Method};
 use netscript_core::wire::{Payload, Protocol};
 
 use super::docs::{Docs, nested_prefix};
+use super::etag::Cached;
 use super::take;
 use crate::invoke::{Call, Invoker};
 use crate::routing::{Found, Target};
+use crate::support::Budget;
 use crate::support::refusal::Refusal;
 use crate::transport::{batch, sse, version};
 use crate::{Request, Response};
+
+/// Takes a request's `Accept-Encoding`, and gives the work of compressing its answer, if it has any.
+pub(crate) type Compress =
+    for<'a> fn(Option<HeaderValue>, &'a mut Response, &'a Arc<Budget>) -> Option<BoxFuture<'a, ()>>;
 
 /// What every segment of a pipeline shares.
 pub(crate) struct Service {
     pub(crate) name: String,
     pub(crate) base_path: Option<String>,
     pub(crate) docs: Docs,
+    pub(crate) has_etags: bool,
+    pub(crate) compress: Option<Compress>,
     pub(crate) invoker: Arc<Invoker>,
 }
 
@@ -62,12 +72,20 @@ impl Service {
         body: Body,
     ) -> Result<Response, Box<Refusal>> {
         let budget = &self.invoker.body_limit.budget;
+        let is_tagged =
+            self.has_etags && self.invoker.routes.method_for_guards(&call.route) == Method::GET;
+        let cached = is_tagged.then(|| Cached::of(&call.head.headers));
         let admitted = self.invoker.invoke(found, call, body).await?;
         Ok(match admitted.run().await?.into_parts() {
-            (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
+            (mut head, Payload::Value(mut bytes) | Payload::Binary(mut bytes)) => {
+                if let Some(cached) = cached {
+                    cached.validate(&mut head, &mut bytes);
+                }
                 Response::from_parts(head, bytes.into())
             }
-            (head, Payload::Stream(items)) => sse::response(head, found.protocol, items, budget),
+            (head, Payload::Stream(items)) => {
+                sse::response(head, self.stream_failure(found.protocol, call), items, budget)
+            }
         })
     }
 

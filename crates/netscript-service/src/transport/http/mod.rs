@@ -4,9 +4,13 @@
 //! a pipeline is a chain of [`Segment`]s, and each segment matches the request afresh.
 
 mod body_limit_layer;
+#[cfg(feature = "compression")]
+mod compression;
 pub(crate) mod cors;
 mod dispatch;
 pub(crate) mod docs;
+mod etag;
+mod failures;
 mod future;
 mod info;
 mod layer;
@@ -14,8 +18,10 @@ mod segment;
 mod stage;
 
 pub use body_limit_layer::BodyLimitLayer;
+#[cfg(feature = "compression")]
+pub(crate) use compression::compress;
 pub use cors::Cors;
-pub(crate) use dispatch::Service;
+pub(crate) use dispatch::{Compress, Service};
 pub use docs::{DocsOptions, Theme};
 pub use future::ResponseFuture;
 pub(crate) use info::Info;

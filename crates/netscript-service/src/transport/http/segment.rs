@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Body;
-use http::header::{CONNECTION, CONTENT_LENGTH, ORIGIN};
+use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, ORIGIN};
 use http::{HeaderValue, Method, StatusCode};
 use http_body::Body as _;
 use tracing::Span;
@@ -76,6 +76,9 @@ impl Segment {
     ) -> impl Future<Output = Response> {
         async move {
             let (started, origin) = (Instant::now(), call.head.headers.get(ORIGIN).cloned());
+            // Only the outermost segment compresses, so that every layer sees plain answers.
+            let compress = self.service.compress.filter(|_| crossing.is_none());
+            let accepted = compress.and_then(|_| call.head.headers.get(ACCEPT_ENCODING).cloned());
             let mut passed = 0;
             let outcome = {
                 let inwards = pin!(async {
@@ -93,6 +96,11 @@ impl Segment {
                 caught(inwards).await
             };
             let mut response = outcome.unwrap_or_else(|cause| Refusal::internal(cause).response());
+            self.service.map_failure(&call.route, &call.exchange.request_id, &mut response);
+            let budget = &self.service.invoker.body_limit.budget;
+            if let Some(compressing) = compress.and_then(|it| it(accepted, &mut response, budget)) {
+                compressing.await;
+            }
             call.exchange.decorate(&mut response);
             for stage in self.stages[..passed].iter().rev() {
                 stage.after(&call, started, origin.as_ref(), &mut response);

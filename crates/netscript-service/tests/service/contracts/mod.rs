@@ -16,6 +16,7 @@ macro_rules! with_both_derives {
     };
 }
 
+mod aliases;
 mod attributes;
 mod calls;
 mod constraints;
@@ -23,6 +24,7 @@ mod documents;
 mod groups;
 mod inputs;
 mod mistakes;
+mod omittable;
 mod outputs;
 mod schemas;
 mod sources;

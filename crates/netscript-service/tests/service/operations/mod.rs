@@ -3,6 +3,8 @@
 mod health;
 #[cfg(feature = "jwt")]
 mod jwt;
+#[cfg(feature = "jwt")]
+mod jwt_issuing;
 mod kv;
 mod runtime_host;
 #[cfg(feature = "otel")]

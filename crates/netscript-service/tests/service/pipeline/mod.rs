@@ -3,6 +3,7 @@
 mod access;
 mod authorizers;
 mod batches;
+mod cookies;
 mod guards;
 mod idempotent;
 mod layers;

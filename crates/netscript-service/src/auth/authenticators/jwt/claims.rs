@@ -22,16 +22,41 @@ impl ClaimNames {
     /// `None` if the token names no subject.
     pub(super) fn principal(&self, claims: Claims) -> Option<Principal> {
         let subject = find(&claims, &self.subject)?.as_str().filter(|s| !s.trim().is_empty())?;
-        let scopes =
-            match self.scopes.as_ref().map_or(usual_scopes(&claims), |name| find(&claims, name)) {
-                Some(Value::String(all)) => all.split_ascii_whitespace().collect(),
-                list => texts(list),
-            };
+        let scopes = match self.scopes_in(&claims) {
+            Some(Value::String(all)) => all.split_ascii_whitespace().collect(),
+            list => texts(list),
+        };
         let principal = Principal::new(subject)
             .with_scheme(Scheme::Bearer)
             .with_scopes(scopes)
             .with_roles(texts(find(&claims, &self.roles)));
         Some(principal.with_claims(claims))
+    }
+
+    /// The claims from which [`principal`](Self::principal) gives this one back.
+    pub(super) fn of(&self, principal: &Principal) -> Result<Claims, &'static str> {
+        let (scopes, roles) = (principal.scopes(), principal.roles());
+        if principal.subject().trim().is_empty() {
+            return Err("a token needs a subject that is not blank");
+        }
+        if scopes.iter().any(|scope| scope.is_empty() || scope.contains(char::is_whitespace)) {
+            return Err("a scope in a token must be one word");
+        }
+        let mut claims = principal.claims().clone();
+        claims.insert(self.subject.clone(), principal.subject().into());
+        // Also written when empty, if one of the principal's own claims would grant something.
+        if !scopes.is_empty() || self.scopes_in(&claims).is_some() {
+            claims
+                .insert(self.scopes.as_deref().unwrap_or("scope").into(), scopes.join(" ").into());
+        }
+        if !roles.is_empty() || find(&claims, &self.roles).is_some() {
+            claims.insert(self.roles.clone(), roles.into());
+        }
+        Ok(claims)
+    }
+
+    fn scopes_in<'a>(&self, claims: &'a Claims) -> Option<&'a Value> {
+        self.scopes.as_ref().map_or(usual_scopes(claims), |name| find(claims, name))
     }
 }
 

@@ -160,6 +160,11 @@ pub(super) enum KeyRing {
 }
 
 impl KeyRing {
+    pub(super) fn secret(&self) -> Option<&[u8]> {
+        let Self::Fixed(keys) = self else { return None };
+        keys.first()?.material.try_get_as_bytes().ok()
+    }
+
     /// The keys to choose from. Fails if the issuer cannot say whether it has one that fits.
     pub(super) async fn for_token(&self, header: &Header) -> Result<Arc<[Key]>, BoxError> {
         match self {

@@ -1,9 +1,10 @@
-//! Bearer tokens that are signed JWTs.
+//! Credentials that are signed JWTs.
 
 mod cache;
 mod claims;
 mod issuer;
 mod keys;
+mod signer;
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,18 +17,23 @@ use serde_json::{Map, Value};
 use claims::{ClaimNames, Purpose};
 use keys::KeyRing;
 pub use keys::{JwtAlgorithm, JwtKeys};
+pub use signer::JwtSigner;
 
 use super::{Authenticator, AuthnResult, INVALID_CREDENTIAL};
 use crate::auth::AuthnRequest;
 use crate::auth::secret::read_secret_file;
 use crate::support::env;
-use crate::{Access, BoxError, ConfigError, Date, Principal};
+use crate::{Access, BoxError, ConfigError, CredentialSource, Date, Error, Principal, Scheme};
 
 const MAX_LEEWAY: Duration = Duration::from_secs(86_400);
 
+const UNDEFENDED_COOKIE: &str = "the service does not know that this cookie is a credential, so \
+    other sites could use it. An authenticator that holds a `JwtAuthenticator` must also return \
+    its `credential_sources()`";
+
 type Claims = Map<String, Value>;
 
-/// Accepts bearer tokens that one issuer has signed for one audience.
+/// Accepts tokens that one issuer has signed for one audience.
 ///
 /// ```
 /// use netscript_service::auth::{JwtAuthenticator, JwtKeys};
@@ -37,7 +43,7 @@ type Claims = Map<String, Value>;
 /// # Ok::<(), netscript_service::ConfigError>(())
 /// ```
 ///
-/// A bearer that is no JWT counts as `missing-credential`, which leaves it to the other members of
+/// A token that is no JWT counts as `missing-credential`, which leaves it to the other members of
 /// a [`CompositeAuthenticator`](super::CompositeAuthenticator).
 #[derive(Clone, Debug)]
 #[must_use]
@@ -50,6 +56,7 @@ pub struct JwtAuthenticator {
     /// One for each allowed algorithm, since a `Validation` cannot mix their families.
     rules: Vec<Validation>,
     claims: ClaimNames,
+    sources: Vec<CredentialSource>,
 }
 
 impl JwtAuthenticator {
@@ -80,6 +87,7 @@ impl JwtAuthenticator {
             keys: keys.open(issuer)?,
             rules,
             claims,
+            sources: vec![CredentialSource::bearer()],
         };
         Ok(authenticator.leeway(Duration::from_secs(5)))
     }
@@ -101,6 +109,12 @@ impl JwtAuthenticator {
         };
         let claim = env::var("NETSCRIPT_JWT_AUDIENCE_CLAIM");
         Ok(claim.into_iter().fold(Self::new(&issuer, &audience, keys)?, Self::audience_claim))
+    }
+
+    /// Looks for the token in these places instead of `Authorization: Bearer`. The first that holds
+    /// a JWT counts.
+    pub fn read_from(self, sources: impl IntoIterator<Item = CredentialSource>) -> Self {
+        Self { sources: sources.into_iter().collect(), ..self }
     }
 
     /// Looks for the audience in this claim instead of `aud`, such as `client_id` or `azp`.
@@ -138,7 +152,31 @@ impl JwtAuthenticator {
         self
     }
 
-    async fn verify(&self, token: &str) -> Result<AuthnResult, BoxError> {
+    /// The principal of a token that came by another way, such as in an input or a link.
+    ///
+    /// Fails with a 401 whose message is `expired-credential` or `invalid-credential`, or with a
+    /// 503 if the issuer's keys cannot be had.
+    pub async fn verify(&self, token: &str) -> Result<Principal, Error> {
+        let result = self.examine(token).await;
+        match result.map_err(|cause| Error::new("SERVICE_UNAVAILABLE").with_cause(cause))? {
+            Some(result) => result.outcome.map_err(Error::unauthorized),
+            None => Err(Error::unauthorized(INVALID_CREDENTIAL)),
+        }
+    }
+
+    /// `None` if it is no JWT.
+    async fn examine(&self, token: &str) -> Result<Option<AuthnResult>, BoxError> {
+        let Ok(unverified) = dangerous::insecure_decode_claims::<Claims>(token) else {
+            return Ok(None);
+        };
+        // Another issuer's token must cause no fetch, and no 503 while our issuer is down.
+        if unverified.get("iss").and_then(Value::as_str) != Some(&self.issuer) {
+            return Ok(Some(invalid("the issuer is another")));
+        }
+        self.check_signature(token).await.map(Some)
+    }
+
+    async fn check_signature(&self, token: &str) -> Result<AuthnResult, BoxError> {
         let Ok(header) = jsonwebtoken::decode_header(token) else {
             return Ok(invalid("the header is malformed, or its algorithm is unknown"));
         };
@@ -165,13 +203,11 @@ impl JwtAuthenticator {
 
     /// Takes the claims of a token that is genuine and current.
     fn judge(&self, header: &Header, claims: Claims, leeway_seconds: u64) -> AuthnResult {
-        match Purpose::of(header.typ.as_deref(), &claims) {
-            Purpose::Other => return invalid("it is no access token"),
-            Purpose::Identity if !self.accepts_id_tokens => return invalid("it is an ID token"),
-            _ if !claims::names(&claims, &self.audience_claim, &self.audience) => {
-                return invalid("the audience is another");
-            }
-            _ => {}
+        if let Some(cause) = self.objection_to(Purpose::of(header.typ.as_deref(), &claims)) {
+            return invalid(cause);
+        }
+        if !claims::names(&claims, &self.audience_claim, &self.audience) {
+            return invalid("the audience is another");
         }
         // The library counts whole seconds, so it accepts the token until the next one begins.
         let expiry = claims.get("exp").and_then(Value::as_f64);
@@ -184,19 +220,45 @@ impl JwtAuthenticator {
             None => invalid("no subject"),
         }
     }
+
+    const fn objection_to(&self, purpose: Purpose) -> Option<&'static str> {
+        match purpose {
+            Purpose::Other => Some("it is no access token"),
+            Purpose::Identity if !self.accepts_id_tokens => Some("it is an ID token"),
+            Purpose::Identity | Purpose::Access => None,
+        }
+    }
 }
 
 impl Authenticator for JwtAuthenticator {
     async fn authenticate(&self, request: AuthnRequest<'_>) -> Result<AuthnResult, BoxError> {
-        let token = request.bearer().unwrap_or_default();
-        let Ok(unverified) = dangerous::insecure_decode_claims::<Claims>(&*token) else {
-            return Ok(AuthnResult::missing());
-        };
-        // Another issuer's token must cause no fetch, and no 503 while our issuer is down.
-        if unverified.get("iss").and_then(Value::as_str) != Some(&self.issuer) {
-            return Ok(invalid("the issuer is another"));
+        for source in &self.sources {
+            let Some(token) = request.credential(source) else { continue };
+            if let (CredentialSource::Cookie(name), Some(defended)) = (source, request.defended)
+                && !defended.contains(name)
+            {
+                return Err(UNDEFENDED_COOKIE.into());
+            }
+            let Some(mut result) = self.examine(&token).await? else { continue };
+            if !matches!(source, CredentialSource::Authorization(_)) {
+                result.outcome = result.outcome.map(|it| it.with_scheme(Scheme::Custom));
+            }
+            return Ok(result);
         }
-        self.verify(&token).await
+        Ok(AuthnResult::missing())
+    }
+
+    fn credential_sources(&self) -> Vec<CredentialSource> {
+        self.sources.clone()
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        match self.sources.is_empty() {
+            true => {
+                Err(ConfigError::new("`read_from` needs at least one place to read a JWT from."))
+            }
+            false => Ok(()),
+        }
     }
 
     fn can_satisfy(&self, access: &Access) -> bool {

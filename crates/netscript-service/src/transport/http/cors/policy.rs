@@ -10,6 +10,7 @@ use http::header::{
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::{Cors, Origins};
+use crate::auth::Trust;
 use crate::{ConfigError, Response};
 
 const OWNED: [HeaderName; 6] =
@@ -52,6 +53,13 @@ impl CorsPolicy {
                 (MAX_AGE, cors.max_age.map(|age| age.as_secs().to_string()).unwrap_or_default()),
             ])?,
         })
+    }
+
+    /// The origins whose pages may send cookies, if any may.
+    pub(crate) fn trust(&self) -> Option<Trust> {
+        self.on_every_response.iter().find(|(name, _)| name == ALLOW_CREDENTIALS)?;
+        let origins = self.origins.clone();
+        Some(Box::new(move |origin| origins.allow(Some(origin)).is_some()))
     }
 
     /// The whole answer to an `OPTIONS` request.

@@ -1,0 +1,53 @@
+//! Where in a request a credential travels.
+
+use http::HeaderName;
+
+use super::ConfigError;
+
+/// Where an authenticator looks for a credential. The OpenAPI document and the challenge of a 401
+/// name it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CredentialSource {
+    /// `Authorization: <scheme> <credential>`, with this scheme.
+    Authorization(String),
+    /// The whole value of this header.
+    Header(String),
+    /// The value of this cookie. A service refuses it on a write that another site has caused.
+    Cookie(String),
+}
+
+impl CredentialSource {
+    /// `Authorization: Bearer <credential>`.
+    pub fn bearer() -> Self {
+        Self::authorization("Bearer")
+    }
+
+    /// `Authorization` with another scheme, such as `Token`.
+    pub fn authorization(scheme: impl Into<String>) -> Self {
+        Self::Authorization(scheme.into())
+    }
+
+    /// A header of your own, such as `X-Access-Token`.
+    pub fn header(name: impl Into<String>) -> Self {
+        Self::Header(name.into())
+    }
+
+    /// A cookie.
+    pub fn cookie(name: impl Into<String>) -> Self {
+        Self::Cookie(name.into())
+    }
+
+    /// The name of the scheme, the header or the cookie.
+    pub fn name(&self) -> &str {
+        let (Self::Authorization(name) | Self::Header(name) | Self::Cookie(name)) = self;
+        name
+    }
+
+    /// Fails if HTTP does not allow the name, so that no request could have it.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        self.name().parse::<HeaderName>().map(drop).map_err(|_| {
+            ConfigError::new(format!("the credential source {self:?} needs a name of one word"))
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! What follows from where credentials travel: the challenge, and the defence of a cookie.
+
+use std::sync::Arc;
+
+use http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN, UPGRADE};
+use http::{HeaderMap, HeaderValue, Uri};
+use netscript_core::contract::find_cookie;
+
+use super::AuthnRequest;
+use crate::routing::Route;
+use crate::{ConfigError, CredentialSource};
+
+/// Whether pages of an origin may use the caller's cookies.
+pub(crate) type Trust = Box<dyn Fn(&HeaderValue) -> bool + Send + Sync>;
+
+pub(crate) struct Sources {
+    pub(crate) all: Vec<CredentialSource>,
+    /// That of a 401, if it is not `Bearer`.
+    pub(super) challenge: Option<HeaderValue>,
+    pub(super) cookies: Arc<[String]>,
+    pub(crate) trusts: Option<Trust>,
+}
+
+impl Sources {
+    pub(super) fn new(all: Vec<CredentialSource>) -> Result<Self, ConfigError> {
+        all.iter().try_for_each(CredentialSource::check)?;
+        let challenges = all.iter().map(|source| match source {
+            CredentialSource::Authorization(scheme) => scheme.clone(),
+            CredentialSource::Cookie(name) => format!("Cookie name=\"{name}\""),
+            header => format!("ApiKey header=\"{}\"", header.name()),
+        });
+        let challenge = Vec::from_iter(challenges).join(", ");
+        let challenge =
+            challenge.parse().ok().filter(|it: &HeaderValue| it != "Bearer" && !it.is_empty());
+        let cookies = all.iter().filter(|source| matches!(source, CredentialSource::Cookie(_)));
+        let cookies = cookies.map(|cookie| cookie.name().to_owned()).collect();
+        Ok(Self { all, challenge, cookies, trusts: None })
+    }
+
+    pub(super) fn challenge_for(&self, request: AuthnRequest<'_>) -> HeaderValue {
+        let takes_bearer = || self.all.is_empty() || self.all.contains(&CredentialSource::bearer());
+        match request.bearer() {
+            Some(_) if takes_bearer() => {
+                HeaderValue::from_static(r#"Bearer error="invalid_token""#)
+            }
+            _ => self.challenge.clone().unwrap_or(HeaderValue::from_static("Bearer")),
+        }
+    }
+
+    /// Whether the caller has put anything into a header for credentials.
+    pub(super) fn is_offered(&self, request: AuthnRequest<'_>) -> bool {
+        let mut own = self.all.iter().filter(|it| matches!(it, CredentialSource::Header(_)));
+        request.headers().get_all(AUTHORIZATION).iter().any(|line| !line.is_empty())
+            || own.any(|header| request.credential(header).is_some())
+    }
+
+    /// Whether a cookie is a credential here, and a page that is not trusted has caused this write.
+    ///
+    /// `SameSite` is not enough: it lets the other hosts of a domain through. So this goes by the
+    /// headers that browsers set and pages cannot. A request with neither is from no browser.
+    pub(super) fn may_be_forged(&self, route: &Route, headers: &HeaderMap) -> bool {
+        // A WebSocket starts as a `GET`, and no CORS rule applies to it.
+        if self.cookies.is_empty() || (route.is_get_or_head() && !headers.contains_key(UPGRADE)) {
+            return false;
+        }
+        let origin = headers.get(ORIGIN);
+        let is_foreign = match headers.get("sec-fetch-site") {
+            Some(site) => site != "same-origin" && site != "none",
+            None => origin.is_some_and(|origin| !is_own(origin, route, headers)),
+        };
+        is_foreign && !origin.zip(self.trusts.as_ref()).is_some_and(|(it, trusts)| trusts(it))
+    }
+
+    /// The headers without their cookies, if a credential is among those.
+    pub(super) fn without_cookies(&self, headers: &HeaderMap) -> Option<Box<HeaderMap>> {
+        self.cookies.iter().find(|name| find_cookie(headers, name).is_some())?;
+        let mut headers = Box::new(headers.clone());
+        headers.remove(COOKIE);
+        Some(headers)
+    }
+}
+
+fn is_own(origin: &HeaderValue, route: &Route, headers: &HeaderMap) -> bool {
+    let host = headers.get(HOST).and_then(|host| host.to_str().ok()?.parse().ok());
+    let origin = Uri::try_from(origin.as_bytes()).ok().filter(|it| it.scheme().is_some());
+    let origin = origin.as_ref().and_then(Uri::authority);
+    origin.is_some() && origin == host.as_ref().or(route.uri.authority())
+}

@@ -69,3 +69,11 @@ test("oRPC's client reads its usual errors beside problem details, and the docum
   assert.equal(problem.headers.get('content-type'), 'application/problem+json');
   assert.deepEqual(await new Validator().validate((await server.get('/api/openapi.json')).body), { valid: true });
 });
+
+test('the docs page offers a field for the first scheme', async (t) => {
+  const server = await fresh(t, 'sessions');
+  const { page } = await openPage(t);
+  await page.goto(`${server.url}/api/docs`);
+  await page.getByText('a space and the credential').first().waitFor();
+  assert.equal(await page.getByText('No authentication selected').count(), 0);
+});

@@ -194,10 +194,11 @@ impl ServiceBuilder {
             .openapi
             .take()
             .map(|options| Spec::new(self.router.contract(), &options.or(defaults)));
-        let mut page = self.docs.take();
+        let (spec, mut page) = (spec.transpose()?, self.docs.take());
         if let Some(page) = &mut page {
             page.title.get_or_insert(title);
+            page.scheme = spec.as_ref().and_then(|spec| spec.first_scheme.clone());
         }
-        Ok(Docs { spec: spec.transpose()?, page })
+        Ok(Docs { spec, page })
     }
 }

@@ -43,6 +43,7 @@ pub(crate) struct Spec {
     json: Bytes,
     /// Where in `json` each server URL starts that is a path, and so moves with a prefix.
     server_paths: Vec<usize>,
+    pub(crate) first_scheme: Option<String>,
 }
 
 impl Spec {
@@ -53,7 +54,9 @@ impl Spec {
         let start = json.find(&servers).unwrap_or_default();
         let paths =
             servers.match_indices(r#""url":"/"#).map(|(at, text)| start + at + text.len() - 1);
-        Ok(Self { server_paths: paths.collect(), json: json.into() })
+        let schemes = document["components"]["securitySchemes"].as_object();
+        let first_scheme = schemes.and_then(|all| all.keys().next().cloned());
+        Ok(Self { server_paths: paths.collect(), first_scheme, json: json.into() })
     }
 
     pub(crate) fn respond(&self, base: &str) -> Response {

@@ -26,6 +26,8 @@ static SCRIPT_VERSION: LazyLock<u64> =
 #[must_use]
 pub struct DocsOptions {
     pub(crate) title: Option<String>,
+    /// The security scheme to offer first, if the document is known.
+    pub(crate) scheme: Option<String>,
     spec_url: Option<String>,
     script_url: Option<String>,
     theme: Theme,
@@ -80,7 +82,7 @@ impl DocsOptions {
             "layout": "modern",
             "darkMode": true,
             // Puts one token field at the top of the page, if the document has this scheme.
-            "authentication": { "preferredSecurityScheme": "bearerAuth" },
+            "authentication": { "preferredSecurityScheme": self.scheme.as_deref().unwrap_or("bearerAuth") },
             // Each of these would call a third party.
             "withDefaultFonts": false,
             "telemetry": false,

@@ -29,6 +29,8 @@ pub(crate) struct Published<'c> {
     procedures: Vec<Described<'c, Value>>,
     topics: Vec<(TopicInfo, Value)>,
     definitions: Map<String, Value>,
+    /// The body that an error mapper sends.
+    pub(crate) error_body: Option<Value>,
 }
 
 /// The published schemas of a checked contract, read into the model.
@@ -57,6 +59,13 @@ pub(crate) struct Described<'s, S = Schema<'s>> {
 
 impl<'c> Published<'c> {
     pub(crate) fn of(contract: &'c Contract) -> Result<Self, ConfigError> {
+        Self::with_error_body(contract, None)
+    }
+
+    pub(crate) fn with_error_body(
+        contract: &'c Contract,
+        error_body: Option<SchemaSource>,
+    ) -> Result<Self, ConfigError> {
         let settings = SchemaSettings::draft2020_12()
             .with(|settings| settings.definitions_path = "/components/schemas".into());
         let mut inputs = settings.clone().for_deserialize().into_generator();
@@ -82,6 +91,7 @@ impl<'c> Published<'c> {
         }
         let described = |topic: TopicInfo| (topic, publish::generate(topic.payload, &mut outputs));
         let mut topics: Vec<_> = contract.topics()?.into_iter().map(described).collect();
+        let mut error_body = error_body.map(|source| publish::generate(source, &mut outputs));
 
         let ids = [&inputs, &outputs].map(identity::Identities::of);
         let mut inputs = inputs.take_definitions(false);
@@ -103,12 +113,13 @@ impl<'c> Published<'c> {
         let sent = procedures.iter_mut().flat_map(|it| {
             [&mut it.output, &mut it.done].into_iter().chain(&mut it.error_data).flatten()
         });
-        for schema in sent.chain(topics.iter_mut().map(|(_, payload)| payload)) {
+        let payloads = topics.iter_mut().map(|(_, payload)| payload);
+        for schema in sent.chain(payloads).chain(&mut error_body) {
             publish::output(schema, &derived_outputs);
             names.outputs.rewrite_refs(schema);
         }
 
-        Ok(Self { procedures, topics, definitions: names.merge(inputs, outputs) })
+        Ok(Self { procedures, topics, definitions: names.merge(inputs, outputs), error_body })
     }
 
     /// Fails if a procedure's types do not fit its route.

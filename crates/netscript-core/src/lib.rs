@@ -13,7 +13,7 @@
 //! | `schema` | The published schemas, and the one model that they are read into |
 //! | `wire` | Decoding, and the RPC and REST codecs |
 //! | `router` | Typed procedures, their handlers and middleware |
-//! | `codegen` | OpenAPI, TypeScript and the comparison of two documents |
+//! | `codegen` | OpenAPI, TypeScript, tool lists and the comparison of two documents |
 //! | `client` | Typed calls over any transport |
 
 pub mod client;

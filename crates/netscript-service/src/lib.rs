@@ -61,6 +61,8 @@ pub use routing::{RouteMethod, RpcOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
+#[cfg(feature = "mcp")]
+pub use transport::mcp::McpOptions;
 pub use transport::{
     BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, ServiceApp, Theme,
 };
@@ -93,6 +95,7 @@ type Response = http::Response<axum::body::Body>;
 /// Compiles the samples in the manual.
 #[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
+#[cfg(feature = "mcp")]
 mod manual {
     macro_rules! pages {
         ($($name:ident = $path:literal),*) => {$(
@@ -103,7 +106,7 @@ mod manual {
     pages! {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
         contracts = "docs/contracts", deployment = "docs/deployment",
-        jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
+        jwt = "docs/jwt", mcp = "docs/mcp", openapi = "docs/openapi", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript",
         from_typescript = "docs/from-typescript"

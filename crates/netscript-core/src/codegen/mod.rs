@@ -4,6 +4,8 @@
 pub mod diff;
 mod extension;
 mod openapi;
+#[cfg(feature = "mcp")]
+pub mod tools;
 mod typescript;
 mod walk;
 

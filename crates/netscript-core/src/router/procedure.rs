@@ -136,6 +136,19 @@ impl<I, O, E> Procedure<I, O, E> {
         self.idempotent()
     }
 
+    /// Offers it to agents as a tool, where a service serves MCP. The tool's name is the operation
+    /// id, with `_` for each dot. A stream, a procedure with files and an internal one cannot be tools.
+    pub fn tool(mut self) -> Self {
+        self.info.is_tool = true;
+        self
+    }
+
+    /// Like [`tool`](Self::tool), under a name of up to 64 ASCII letters, digits, `_` and `-`.
+    pub fn tool_named(mut self, name: impl Into<String>) -> Self {
+        self.info.tool_name = Some(name.into());
+        self.tool()
+    }
+
     /// Replaces the service's body limit, upwards or downwards.
     pub fn body_limit(mut self, max_bytes: usize) -> Self {
         self.info.body_limit = Some(max_bytes);

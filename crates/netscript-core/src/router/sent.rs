@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Endpoint;
 use crate::Context;
-use crate::wire::RawInput;
+use crate::wire::{Protocol, RawInput, tool};
 
 /// The input of an idempotent procedure as it was sent. It is among the call's extensions.
 #[derive(Clone)]
@@ -24,6 +24,13 @@ impl SentInput {
     pub fn key(&self) -> Option<String> {
         let (endpoint, input, headers) = &*self.0;
         input.key(&endpoint.format, headers)
+    }
+
+    /// The argument that carries the key, if this is the call of a tool.
+    pub fn key_argument(&self) -> Option<&'static str> {
+        let (endpoint, input, _) = &*self.0;
+        let own = endpoint.procedure().key_field;
+        (input.protocol == Protocol::Tool).then(|| own.unwrap_or(tool::KEY))
     }
 
     /// Its lists and objects, and each `null`, `false`, `0` and `""`, with `true` for every other value.

@@ -34,6 +34,13 @@ impl<'s> Schemas<'s> {
         self.fields(schema).into_iter().find(|field| field.name == name)
     }
 
+    /// The one schema that states all of a value, if that is always a struct.
+    pub(crate) fn lone_struct(&'s self, schema: &'s Schema<'s>) -> Option<&'s Schema<'s>> {
+        let [variant] = &self.model.expand(&[schema]).variants[..] else { return None };
+        let [only] = variant.0[..] else { return None };
+        (only.is_only(JsonType::Object) && !variant.is_map()).then_some(only)
+    }
+
     /// Whether some variant has one of these types, or any type at all.
     pub(crate) fn may_be(&self, schema: &Schema<'_>, types: &[JsonType]) -> bool {
         self.variants(schema).iter().any(|variant| types.iter().any(|it| variant.allows(*it)))

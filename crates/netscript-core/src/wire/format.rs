@@ -17,6 +17,8 @@ pub struct Format {
     pub(crate) route: RoutePath,
     pub(crate) shapes: Arc<Shapes>,
     pub(crate) input: Option<ShapeId>,
+    /// Whether it is a tool whose arguments are the fields of its input.
+    pub(super) spreads_input: bool,
     audit: Option<Arc<Audit>>,
     weights: &'static Weights,
     recent_output_size: AtomicUsize,
@@ -39,7 +41,9 @@ impl Format {
         let formats = schemas.procedures.iter().zip(inputs).map(|(described, input)| {
             let procedure = Arc::new(described.info.clone());
             let audit = |(shapes, sent)| Audit { procedure: Arc::clone(&procedure), shapes, sent };
+            let of_tool = described.input.as_ref().filter(|_| procedure.is_tool);
             Self {
+                spreads_input: of_tool.is_some_and(|input| schemas.lone_struct(input).is_some()),
                 audit: audits.next().map(audit).map(Arc::new),
                 procedure,
                 route: described.route.clone(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::body::Body;
 use super::decode::{self, Target};
 use super::multipart::{Content, Part};
-use super::{Format, Protocol, rest, rpc, url};
+use super::{Format, Protocol, rest, rpc, tool, url};
 use crate::Error;
 use crate::json::{Node, mend_surrogates};
 
@@ -56,7 +56,7 @@ impl RawInput {
                 |_: &Node<'_>| Ok(I::deserialize(UnitDeserializer::<de::value::Error>::new())?);
             return self.read(format, headers, None, unit);
         };
-        let coerce = self.protocol == Protocol::Rest;
+        let coerce = self.protocol != Protocol::Rpc;
         let target = Target { shapes: &format.shapes, shape, coerce };
         let size = self.body.as_ref().map_or(0, Bytes::len) + self.uri.query().map_or(0, str::len);
         let direct = |json: &str, params: &[(&str, Node<'_>)], tags: &[Node<'_>]| {
@@ -81,6 +81,7 @@ impl RawInput {
             // Elsewhere zero bytes can be the input: an empty string or an empty file.
             (Some(_), _) if is_empty && rest::wants_object(format) => Body::empty(headers),
             (Some(bytes), _) => Body::classify(headers, bytes)?,
+            (None, Protocol::Tool) => Body::Json("{}"),
             (None, Protocol::Rest) if query.is_empty() => Body::Json("{}"),
             (None, Protocol::Rest) => Body::UrlEncoded(query),
             (None, Protocol::Rpc) => {
@@ -89,7 +90,7 @@ impl RawInput {
             }
         };
         let params = match self.protocol {
-            Protocol::Rpc => Vec::new(),
+            Protocol::Rpc | Protocol::Tool => Vec::new(),
             Protocol::Rest => rest::params(format, self),
         };
         if let (Some(direct), Body::Json(json)) = (direct, &body) {
@@ -98,6 +99,8 @@ impl RawInput {
                 Protocol::Rest if format.procedure.detailed_input => None,
                 Protocol::Rest if !rest::query_beside_body(format, self).is_empty() => None,
                 Protocol::Rest => direct(json, &params, &[]),
+                Protocol::Tool if tool::are_the_input(format) => direct(json, &[], &[]),
+                Protocol::Tool => None,
             };
             if let Some(value) = value {
                 return Ok(value);
@@ -122,6 +125,7 @@ impl RawInput {
         from_tree(&match self.protocol {
             Protocol::Rpc => rpc::input(&body)?,
             Protocol::Rest => rest::input(format, self, headers, params, &body)?,
+            Protocol::Tool => tool::input(format, &body)?,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The RPC and REST codecs: from a call's bytes to its input, and from its output to a reply.
+//! The RPC, REST and tool codecs: from a call's bytes to its input, and from its output to a reply.
 //!
 //! Nothing here knows how a transport frames them.
 
@@ -14,6 +14,7 @@ mod output;
 mod rest;
 pub mod rpc;
 pub(crate) mod sent;
+pub mod tool;
 pub mod url;
 mod weight;
 
@@ -21,11 +22,13 @@ pub use format::Format;
 pub use input::RawInput;
 pub use output::{JSON, Payload, StreamItem, response};
 
-/// The two ways in which every procedure is served.
+/// The ways in which a procedure is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     /// oRPC's own protocol, where values keep their JavaScript types.
     Rpc,
     /// Plain HTTP, as OpenAPI describes it.
     Rest,
+    /// A tool's call: the arguments as the body, and the whole output as plain JSON.
+    Tool,
 }

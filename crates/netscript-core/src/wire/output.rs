@@ -11,7 +11,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 
 use super::audit::Audit;
-use super::{Format, Protocol, rest, rpc};
+use super::{Format, Protocol, rest, rpc, tool};
 use crate::contract::Step;
 use crate::json::encode::{Encode, EncodeError, Encoded, Encoder, encode};
 use crate::{Error, Event, Events};
@@ -62,6 +62,7 @@ impl Protocol {
         Ok(match self {
             Self::Rpc => rpc::reply(encoded.transpose()?),
             Self::Rest => rest::reply(&format.procedure, encoded.transpose()?)?,
+            Self::Tool => tool::reply(encoded.transpose()?),
         })
     }
 
@@ -133,7 +134,7 @@ impl Protocol {
     ) -> Result<Encoded, EncodeError> {
         match self {
             Self::Rpc => encode(capacity, |encoder| rpc::write_envelope(encoder, write)),
-            Self::Rest => encode(capacity, write),
+            Self::Rest | Self::Tool => encode(capacity, write),
         }
     }
 }

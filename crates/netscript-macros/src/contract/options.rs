@@ -14,7 +14,7 @@ use crate::mistakes::{self, set_once};
 
 const KNOWN: &str = "`get`, `post`, `put`, `patch`, `delete`, `head`, `status`, `name`, `auth`, \
     `scopes`, `roles`, `audience`, `tags`, `summary`, `description`, `operation_id`, \
-    `idempotent`, `deprecated`, `detailed_input`, `detailed_output`, `body_limit` or `timeout`";
+    `idempotent`, `tool`, `deprecated`, `detailed_input`, `detailed_output`, `body_limit` or `timeout`";
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -77,6 +77,11 @@ impl Options {
             "idempotent" | "deprecated" | "detailed_input" | "detailed_output" => {
                 quote!(.#option())
             }
+            "tool" if meta.input.peek(syn::Token![=]) => {
+                let name: Expr = meta.value()?.parse()?;
+                quote!(.tool_named(#name))
+            }
+            "tool" => quote!(.tool()),
             "tags" => list(meta)?.elems.iter().map(|tag| quote!(.tag(#tag))).collect(),
             "name" => return set_once(&mut self.name, meta),
             "scopes" => return list(meta).map(|list| self.scopes = Some(list)),

@@ -7,6 +7,8 @@ use super::Principal;
 #[derive(Default)]
 pub(crate) struct Admission {
     pub(crate) principal: Option<Principal>,
+    /// The caller, if the request that carries this call has been authenticated already.
+    pub(crate) sender: Option<Principal>,
     /// Whether the answer can depend on who asked.
     pub(super) is_personal: bool,
     pub(super) response_headers: Vec<(HeaderName, HeaderValue)>,

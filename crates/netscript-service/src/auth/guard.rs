@@ -39,27 +39,59 @@ impl Guard {
         self.authenticate(request, route, is_optional, admission).await?;
         let Some(principal) = &admission.principal else { return Ok(()) };
 
-        let mut denial = access.and_then(|access| self.coverage.enforce(access, principal).denial);
-        let mut cause = None;
-        if let (None, Some(authorizer)) = (&denial, &self.policy.authorizer) {
-            let request = AuthzRequest {
-                encoded_path: route.uri.path(),
-                procedure: routes.procedure(route),
-                access,
-                coverage: Some(&self.coverage),
-                ..AuthzRequest::new(principal, method, path)
-            };
-            (denial, cause) = match caught(async { authorizer.run(request).await }).await {
-                Ok(decision) => (decision.denial, None),
-                Err(cause) => (Some("authz.error".into()), Some(cause)),
-            };
-        }
-        let Some(reason) = denial else {
+        let Some((reason, cause)) = self.denial(routes, route, access, principal).await else {
             log_allowance("authz", route, principal);
             return Ok(());
         };
         log_denial("authz", route, Some(principal), &reason, cause);
         Err(Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", reason).explained())
+    }
+
+    /// Why a caller may not make a call, and the authorizer's error if that is why.
+    async fn denial(
+        &self,
+        routes: &Routes,
+        route: &Route,
+        access: Option<&Access>,
+        principal: &Principal,
+    ) -> Option<(Cow<'static, str>, Option<BoxError>)> {
+        if let Some(reason) = access.and_then(|it| self.coverage.enforce(it, principal).denial) {
+            return Some((reason, None));
+        }
+        let authorizer = self.policy.authorizer.as_ref()?;
+        let request = AuthzRequest {
+            encoded_path: route.uri.path(),
+            procedure: routes.procedure(route),
+            access,
+            coverage: Some(&self.coverage),
+            ..AuthzRequest::new(principal, routes.method_for_guards(route), route.path())
+        };
+        match caught(async { authorizer.run(request).await }).await {
+            Ok(decision) => Some((decision.denial?, None)),
+            Err(cause) => Some(("authz.error".into(), Some(cause))),
+        }
+    }
+
+    /// Whether [`admit`](Self::admit) would let this caller through.
+    #[cfg(feature = "mcp")]
+    pub(crate) async fn would_admit(&self, routes: &Routes, route: &Route, caller: &Principal) -> bool {
+        let access = self.declared_access(routes, route);
+        if self.authentication(access, route) == Authentication::None {
+            return true;
+        }
+        let Some((reason, cause)) = self.denial(routes, route, access, caller).await else {
+            return true;
+        };
+        if cause.is_some() {
+            log_denial("authz", route, Some(caller), &reason, cause);
+        }
+        false
+    }
+
+    /// Whether the authorizer declares the access to a path, as it does for a raw route.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn declares(&self, route: &Route) -> bool {
+        self.coverage.raw_route(route.path()).is_some()
     }
 
     /// Whether any procedure needs a principal under the RPC mount that `route` is in.
@@ -140,6 +172,10 @@ impl Guard {
         is_optional: bool,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
+        if admission.sender.is_some() {
+            admission.principal = admission.sender.take();
+            return Ok(());
+        }
         let Some(authenticator) = &self.policy.authenticator else {
             return Err(unauthorized("authz", route, "missing-principal".into()));
         };

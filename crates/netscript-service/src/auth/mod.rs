@@ -32,6 +32,8 @@ pub use authenticators::{
 };
 #[cfg(feature = "jwt")]
 pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys};
+#[cfg(feature = "mcp")]
+pub(crate) use authorizers::MISSING_SCOPE;
 pub use authorizers::{
     Authorizer, AuthzDecision, Both, ContractAuthorizer, Coverage, OverlayAuthorizer,
     ScopeAuthorizer, ScopeRule,

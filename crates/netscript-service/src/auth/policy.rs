@@ -58,6 +58,17 @@ impl AuthPolicy {
         self.guards.authenticator.is_some()
     }
 
+    /// Whether callers need a credential, or there is a stated reason why not.
+    #[cfg(feature = "mcp")]
+    pub(crate) const fn is_stated(&self) -> bool {
+        self.has_authenticator() || self.waiver.is_some()
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn issuers(&self) -> Vec<String> {
+        self.guards.authenticator.iter().flat_map(|it| it.issuer_urls()).collect()
+    }
+
     pub(crate) fn set_authorizer(&mut self, authorizer: impl Authorizer) {
         self.guards.authorizer = Some(Arc::new(authorizer));
     }

@@ -27,6 +27,8 @@ impl ServiceBuilder {
     pub fn build(mut self) -> Result<ServiceApp, ConfigError> {
         self.auth.check()?;
         self.mistake.take().map_or(Ok(()), Err)?;
+        #[cfg(feature = "mcp")]
+        self.prepare_procedures_for_mcp();
         let procedures = self.rpc.as_ref().map(|rpc| Procedures::new(&self.router, rpc));
         let rpc = self.rpc.take().unwrap_or_default();
         let mut routes = Routes {
@@ -42,6 +44,8 @@ impl ServiceBuilder {
             self.stages(&mut routes, &mut quotas, &procedure_log.redactor)?;
         let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
+        #[cfg(feature = "mcp")]
+        let mcp = self.mcp(&mut routes, stretches.iter().flat_map(|it| &it.0).chain(&last_stages))?;
         self.check(&routes, &quotas)?;
         self.announce_posture(
             &routes,
@@ -62,7 +66,7 @@ impl ServiceBuilder {
             procedure_log,
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
         });
-        let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker });
+        let service = Arc::new(Service { name, base_path: self.base_path, docs, #[cfg(feature = "mcp")] mcp, invoker });
         let segment =
             |stages, next| Arc::new(Segment { service: Arc::clone(&service), stages, next });
         let wrap = |inner, (stages, layer): Stretch| {
@@ -122,6 +126,8 @@ impl ServiceBuilder {
         if self.steps.iter().any(|step| matches!(step, Step::RateLimit(_))) {
             exposed.extend(["RateLimit", "RateLimit-Policy"]);
         }
+        #[cfg(feature = "mcp")]
+        exposed.extend(self.mcp.as_ref().map(|_| "WWW-Authenticate"));
         let (mut stretches, mut stages) = (Vec::new(), Vec::new());
         for step in take(&mut self.steps) {
             let stage = match step {

@@ -3,6 +3,8 @@
 mod assemble;
 mod config;
 pub mod handlers;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod preset;
 #[cfg(feature = "commands")]
 mod relay;
@@ -56,6 +58,8 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         base_path: None,
         openapi: None,
         docs: None,
+        #[cfg(feature = "mcp")]
+        mcp: None,
         rpc: None,
         raw_routes: Vec::new(),
         hooks: Hooks::default(),
@@ -87,6 +91,8 @@ pub struct ServiceBuilder {
     base_path: Option<String>,
     openapi: Option<OpenApiOptions>,
     docs: Option<DocsOptions>,
+    #[cfg(feature = "mcp")]
+    mcp: Option<crate::McpOptions>,
     rpc: Option<RpcOptions>,
     raw_routes: Vec<RawRoute>,
     hooks: Hooks,

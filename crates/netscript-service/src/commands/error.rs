@@ -3,10 +3,11 @@
 use std::error::Error as _;
 
 use netscript_core::contract::CommandRefusal;
+use netscript_core::router::SentInput;
 use serde_json::json;
 
 use super::{CodecError, CodecPhase, CommandError, EnvelopeReason, Failure, FailureKind};
-use crate::{Error, ProcedureInfo};
+use crate::{Context, Error};
 
 pub(super) const RETRY_AFTER_SECONDS: u32 = 1;
 
@@ -36,15 +37,16 @@ where
 }
 
 impl<H> ExecuteError<H> {
-    pub(super) fn of(error: CommandError<H>, procedure: &ProcedureInfo) -> Self {
+    pub(super) fn of<Cx>(error: CommandError<H>, cx: &Context<Cx>) -> Self {
+        let key_argument = cx.extensions().get().and_then(SentInput::key_argument);
         error.into_handler_error().map_or_else(
-            |failure| Self::Failed(answer(failure, procedure.key_field())),
+            |failure| Self::Failed(answer(failure, cx.procedure().key_field(), key_argument)),
             Self::Handler,
         )
     }
 }
 
-fn answer(failure: Failure, key_field: Option<&str>) -> Error {
+fn answer(failure: Failure, key_field: Option<&str>, key_argument: Option<&str>) -> Error {
     let refuse = |refusal: CommandRefusal| refusal.error(failure.clone());
     let invalid = |rule: &str| broken_rule(&failure, rule, None);
     if let Some(limit) = failure.exceeded_limit() {
@@ -54,7 +56,11 @@ fn answer(failure: Failure, key_field: Option<&str>) -> Error {
         FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
         FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
         FailureKind::InProgress { .. } => refuse(CommandRefusal::InProgress),
-        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => match key_field {
+        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => match key_argument.or(key_field) {
+            Some(name) if key_argument.is_some() => {
+                let rule = format!("Send a key of 16 to 256 bytes, such as a UUID, in `{name}`");
+                broken_rule(&failure, &rule, key_argument)
+            }
             Some(field) => {
                 let rule = format!(
                     "Send one key of 16 to 256 bytes, such as a UUID, in `{field}` or in the \

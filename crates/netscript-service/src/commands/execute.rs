@@ -149,7 +149,7 @@ impl<'a, Cx: Sync, S: Store, C: Handle<S>> IntoFuture for CommandCall<'a, Cx, S,
             self.cx.confirm_idempotent();
             let envelope = self.take_envelope().map_err(ExecuteError::Failed)?;
             let executed = self.executor.execute(self.command, envelope, self.input).await;
-            let executed = executed.map_err(|error| ExecuteError::of(error, self.cx.procedure()));
+            let executed = executed.map_err(|error| ExecuteError::of(error, self.cx));
             if let Err(ExecuteError::Failed(error)) = &executed
                 && error.status() == StatusCode::SERVICE_UNAVAILABLE
             {

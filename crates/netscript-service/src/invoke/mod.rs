@@ -14,6 +14,8 @@ mod capacity;
 mod detach;
 mod exchange;
 mod run;
+#[cfg(feature = "mcp")]
+mod sender;
 mod stream;
 
 use std::mem::take;

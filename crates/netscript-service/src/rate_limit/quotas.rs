@@ -32,7 +32,7 @@ pub(crate) struct Tally {
     asked: usize,
     /// The early quotas that have counted the call, and so never do again.
     counted: SmallVec<[usize; 2]>,
-    pub(super) headers: Vec<(HeaderName, HeaderValue)>,
+    pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
 }
 
 impl Quotas {

@@ -61,6 +61,11 @@ impl Selection {
             Target::Procedure(found) if found.protocol == Protocol::Rpc => {
                 self.procedures[found.index].0
             }
+            #[cfg(feature = "mcp")]
+            Target::Procedure(found) if found.protocol == Protocol::Tool => {
+                let is_endpoint = |listed: &Listed| listed.covers(crate::routing::mcp::PATH);
+                self.procedures[found.index].0 || self.paths.iter().any(is_endpoint)
+            }
             Target::Procedure(found) => self.procedures[found.index].1,
             _ => false,
         };

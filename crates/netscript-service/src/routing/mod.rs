@@ -1,5 +1,7 @@
 //! The one match of a request, which guards, limits, logs and dispatch all read.
 
+#[cfg(feature = "mcp")]
+pub(crate) mod mcp;
 mod options;
 pub(crate) mod path;
 mod procedures;
@@ -33,12 +35,16 @@ pub(crate) struct Routes {
     pub(crate) immediate: Vec<&'static str>,
     /// The paths of the OpenAPI document and the docs.
     pub(crate) documents: Vec<&'static str>,
+    /// The paths of the MCP endpoint and its metadata.
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp: Vec<&'static str>,
     pub(crate) procedures: Procedures,
     pub(crate) max_batch: Option<usize>,
     pub(crate) raw: Vec<RawRoute>,
 }
 
 /// Where a request leads, and the path by which it was judged.
+#[derive(Clone)]
 pub(crate) struct Route {
     pub(crate) target: Target,
     pub(crate) method: Method,
@@ -56,6 +62,9 @@ pub(crate) enum Target {
     Procedure(Found),
     /// A batch, under the RPC mount whose prefix has this length.
     Batch(usize),
+    /// The MCP endpoint, or its metadata.
+    #[cfg(feature = "mcp")]
+    Mcp,
     Raw(usize),
     Nothing,
 }
@@ -101,6 +110,8 @@ impl Routes {
             self.raw.iter().position(|raw| raw.method.covers(method) && raw.matches(route.path()))
         };
         let target = is_document.then_some(Target::Document);
+        #[cfg(feature = "mcp")]
+        let target = target.or_else(|| self.is_mcp(&route).then_some(Target::Mcp));
         let target = target.or_else(|| batch().map(Target::Batch));
         let target = target.or_else(|| procedure().map(Target::Procedure));
         route.target = target.or_else(|| raw().map(Target::Raw)).unwrap_or(Target::Nothing);
@@ -147,13 +158,15 @@ impl Routes {
                 route.path().to_owned()
             }
             Target::Batch(mount) => format!("{}/__batch__", &path[..mount]),
+            #[cfg(feature = "mcp")]
+            Target::Mcp => route.path().to_owned(),
             Target::Raw(index) => self.raw[index].template.clone(),
             Target::Nothing => return None,
             Target::Procedure(found) => {
                 let (mount, endpoint) =
                     (&path[..found.route_start], &self.procedures[found].endpoint);
                 match found.protocol {
-                    Protocol::Rpc => {
+                    Protocol::Rpc | Protocol::Tool => {
                         format!("{mount}{}", RoutePath::of_name(endpoint.procedure().name()))
                     }
                     Protocol::Rest => format!("{mount}{}", endpoint.route()),

@@ -121,6 +121,11 @@ impl Refusal {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "INTERNAL_ERROR", message)
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
     /// Whether a guard or a quota refused the caller, whatever it sent.
     pub(crate) fn is_of_the_caller(&self) -> bool {
         self.is_explained || self.status == StatusCode::TOO_MANY_REQUESTS
@@ -145,11 +150,16 @@ impl Refusal {
 
     /// The same refusal for a call that shares its connection with others, as an RPC envelope.
     pub(crate) fn in_envelope(&self) -> http::Response<bytes::Bytes> {
+        self.as_failure(wire::Protocol::Rpc)
+    }
+
+    /// The same refusal, as if it were a procedure's error.
+    pub(crate) fn as_failure(&self, protocol: wire::Protocol) -> http::Response<bytes::Bytes> {
         let mut error = Error::new(self.error).with_status(self.status.as_u16());
         if let Some(message) = &self.message {
             error = error.with_message(message.clone());
         }
-        let mut response = self.with_headers(wire::Protocol::Rpc.failure(&error));
+        let mut response = self.with_headers(protocol.failure(&error));
         response.headers_mut().remove(CONNECTION);
         response
     }

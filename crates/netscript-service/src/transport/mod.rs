@@ -3,6 +3,8 @@
 mod app;
 mod batch;
 pub(crate) mod http;
+#[cfg(feature = "mcp")]
+pub(crate) mod mcp;
 mod memory;
 mod sse;
 mod version;

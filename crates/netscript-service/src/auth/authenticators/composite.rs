@@ -47,6 +47,10 @@ impl Authenticator for CompositeAuthenticator {
     fn check(&self) -> Result<(), ConfigError> {
         self.0.iter().try_for_each(|member| member.validate())
     }
+
+    fn issuers(&self) -> Vec<String> {
+        self.0.iter().flat_map(|member| member.issuer_urls()).collect()
+    }
 }
 
 impl fmt::Debug for CompositeAuthenticator {

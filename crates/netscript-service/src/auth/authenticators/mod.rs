@@ -68,6 +68,11 @@ pub trait Authenticator: Send + Sync + 'static {
     fn check(&self) -> Result<(), ConfigError> {
         Ok(())
     }
+
+    /// The URLs of the OAuth issuers whose tokens it accepts. An MCP host signs in with one of them.
+    fn issuers(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// [`Authenticator`] as a trait object.
@@ -78,6 +83,8 @@ pub(super) trait DynAuthenticator: Send + Sync {
     fn satisfies(&self, access: &Access) -> bool;
 
     fn validate(&self) -> Result<(), ConfigError>;
+
+    fn issuer_urls(&self) -> Vec<String>;
 }
 
 impl<A: Authenticator> DynAuthenticator for A {
@@ -94,6 +101,10 @@ impl<A: Authenticator> DynAuthenticator for A {
 
     fn validate(&self) -> Result<(), ConfigError> {
         self.check()
+    }
+
+    fn issuer_urls(&self) -> Vec<String> {
+        self.issuers()
     }
 }
 

@@ -16,6 +16,9 @@ pub use scope::{ScopeAuthorizer, ScopeRule};
 use super::{AuthzRequest, Principal};
 use crate::BoxError;
 
+/// What the reason of a denial has before the scope that the caller lacks.
+pub(crate) const MISSING_SCOPE: &str = "authz.missing-scope:";
+
 /// Adds rules to the declared access: it is asked only about callers that have that.
 pub trait Authorizer: Send + Sync + 'static {
     /// Allows or denies the request. An error denies it too.
@@ -100,7 +103,7 @@ impl AuthzDecision {
     /// Requires all of the scopes, then all of the roles.
     fn requiring(principal: &Principal, scopes: &[String], roles: &[String]) -> Self {
         if let Some(scope) = scopes.iter().find(|scope| !principal.has_scope(scope)) {
-            Self::deny(format!("authz.missing-scope:{scope}"))
+            Self::deny(format!("{MISSING_SCOPE}{scope}"))
         } else if let Some(role) = roles.iter().find(|role| !principal.has_role(role)) {
             Self::deny(format!("authz.missing-role:{role}"))
         } else {

@@ -128,6 +128,9 @@ impl Observed {
             procedure.map(|procedure| KeyValue::new(PROCEDURE, procedure.name().to_owned())),
         );
         let is_batch = matches!(route.target, Target::Batch(_));
+        // Its procedure, too, is known only once the body is read.
+        #[cfg(feature = "mcp")]
+        let is_batch = is_batch || matches!(route.target, Target::Mcp);
         Self { context, service: rpc_service, is_batch, labels, started: Instant::now() }
     }
 }

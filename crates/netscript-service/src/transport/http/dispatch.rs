@@ -19,6 +19,8 @@ pub(crate) struct Service {
     pub(crate) name: String,
     pub(crate) base_path: Option<String>,
     pub(crate) docs: Docs,
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp: Option<crate::transport::mcp::Mcp>,
     pub(crate) invoker: Arc<Invoker>,
 }
 
@@ -32,6 +34,8 @@ impl Service {
         let outcome = match call.route.target {
             Target::Procedure(found) => self.serve_procedure(found, call, body).await,
             Target::Batch(mount) => Ok(Box::pin(batch::serve(self, mount, call, body)).await),
+            #[cfg(feature = "mcp")]
+            Target::Mcp => Ok(Box::pin(crate::transport::mcp::serve(self, call, body)).await),
             _ => Box::pin(self.serve_other(call, body)).await,
         };
         let response = outcome.unwrap_or_else(|refusal| self.refuse(call, &refusal));

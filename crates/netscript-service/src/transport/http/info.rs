@@ -25,6 +25,8 @@ impl Info {
             ("spec", served(SPEC_PATH)),
             ("docs", served(DOCS_PATH)),
             ("playground", served(DOCS_PATH)),
+            #[cfg(feature = "mcp")]
+            ("mcp", routes.mcp.first().map(|path| format!("{base}{path}"))),
             ("health", served("/health")),
         ];
         let endpoints: Value =

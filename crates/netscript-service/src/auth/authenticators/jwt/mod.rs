@@ -202,6 +202,11 @@ impl Authenticator for JwtAuthenticator {
     fn can_satisfy(&self, access: &Access) -> bool {
         !access.is_internal()
     }
+
+    fn issuers(&self) -> Vec<String> {
+        let is_url = ["https://", "http://"].iter().any(|scheme| self.issuer.starts_with(scheme));
+        Vec::from_iter(is_url.then(|| self.issuer.clone()))
+    }
 }
 
 /// The cause is for the operator, and not for whoever sent the token.

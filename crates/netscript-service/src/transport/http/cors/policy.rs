@@ -15,6 +15,7 @@ use crate::{ConfigError, Response};
 const OWNED: [HeaderName; 6] =
     [ALLOW_ORIGIN, ALLOW_CREDENTIALS, EXPOSE_HEADERS, ALLOW_METHODS, ALLOW_HEADERS, MAX_AGE];
 
+#[derive(Clone)]
 pub(crate) struct CorsPolicy {
     origins: Origins,
     on_allowed_responses: Vec<(HeaderName, HeaderValue)>,
@@ -52,6 +53,12 @@ impl CorsPolicy {
                 (MAX_AGE, cors.max_age.map(|age| age.as_secs().to_string()).unwrap_or_default()),
             ])?,
         })
+    }
+
+    /// Whether pages from `origin` may call.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn lists(&self, origin: &HeaderValue) -> bool {
+        self.origins.allow(Some(origin)).is_some()
     }
 
     /// The whole answer to an `OPTIONS` request.

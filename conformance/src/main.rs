@@ -11,6 +11,8 @@ mod ledger;
 mod operations;
 #[cfg(feature = "timings")]
 mod timings;
+#[cfg(feature = "operations")]
+mod tools;
 mod types;
 mod wire;
 
@@ -22,7 +24,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, tools, bench, bench-stock
    or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
@@ -46,6 +48,9 @@ async fn run(arguments: &[&str]) -> Result<(), BoxError> {
             let mut service = service(profile).await?.port_from_env(3000);
             if std::env::var_os("NETSCRIPT_HOSTNAME").is_none() {
                 service = service.hostname("127.0.0.1");
+            }
+            if std::env::var_os("WITH_MCP").is_some() {
+                service = service.with_mcp();
             }
             service.await?.wait().await?;
         }
@@ -72,6 +77,8 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
         "ledger" => ledger::service().await,
         #[cfg(feature = "operations")]
         "operations" => operations::service().await,
+        #[cfg(feature = "operations")]
+        "tools" => tools::service(),
         "bench" => bench::service(),
         "bench-stock" => bench::under_a_stock_subscriber(),
         _ => Err(USAGE.into()),

@@ -167,16 +167,16 @@ struct Seen {
 
 #[contract]
 trait Limits {
-    #[procedure(post = "/echo")]
+    #[procedure(post = "/echo", tool)]
     async fn echo(&self, cx: Context, input: Text) -> Result<Length, Error>;
 
-    #[procedure(get = "/limited")]
+    #[procedure(get = "/limited", tool)]
     async fn limited(&self, cx: Context) -> Result<Ran, Error>;
 
-    #[procedure(post = "/slow")]
+    #[procedure(post = "/slow", tool)]
     async fn slow(&self, cx: Context, input: Delay) -> Result<Ran, Error>;
 
-    #[procedure(get = "/context")]
+    #[procedure(get = "/context", tool)]
     async fn context(&self, cx: Context<Self::Cx>) -> Result<Seen, Error>;
 }
 

@@ -50,14 +50,16 @@ fn plain(name: &str) -> Procedure<(), Ran> {
     Procedure::new(name)
 }
 
-/// A router of one procedure that says that it ran.
+/// A router of one procedure that says that it ran. It is a tool, unless it is internal.
 fn recorded<I: Input>(procedure: Procedure<I, Ran>) -> Router {
+    let is_internal = procedure.info().access().is_some_and(Access::is_internal);
+    let procedure = if is_internal { procedure } else { procedure.tool() };
     Router::new().procedure(procedure, async |cx, _| Ok(Ran::procedure(&cx)))
 }
 
 fn whoami() -> Router {
     let whoami = Procedure::<(), Identity>::new("whoami").get("/whoami").access(Access::required());
-    Router::new().procedure(whoami, async |cx, ()| {
+    Router::new().procedure(whoami.tool(), async |cx, ()| {
         Ran::procedure(&cx);
         Ok(Identity { principal: cx.try_principal().cloned() })
     })

@@ -1,7 +1,7 @@
 //! The `types` profile: shapes and names that are hard to write in TypeScript. Procedures echo.
 
 mod names;
-mod shapes;
+pub(crate) mod shapes;
 
 use netscript_service::prelude::*;
 use netscript_service::{Input, ServiceBuilder};
@@ -22,5 +22,5 @@ fn router() -> Router {
 }
 
 fn echo<T: Input + Serialize>(procedure: Procedure<T, T>) -> Router {
-    Router::new().procedure(procedure, async |_, input| Ok(input))
+    Router::new().procedure(procedure.tool(), async |_, input| Ok(input))
 }

@@ -120,7 +120,7 @@ struct Defaults {
     note: Patch<String>,
 }
 
-pub(super) fn router() -> Router {
+pub(crate) fn router() -> Router {
     type Tuples = (u8, [bool; 2], Option<(Date,)>);
     Router::new()
         .merge(echo::<Tree>(Procedure::new("tree")))

@@ -8,21 +8,21 @@ pub trait Orders {
     /// List orders
     ///
     /// Newest first, one page at a time.
-    #[procedure(get = "/orders", scopes = ["orders:read"])]
+    #[procedure(get = "/orders", scopes = ["orders:read"], tool)]
     async fn list(&self, cx: Context, input: PageRequest) -> Result<OrderPage, Error>;
 
     /// Fetch an order
-    #[procedure(get = "/orders/{id}", scopes = ["orders:read"])]
+    #[procedure(get = "/orders/{id}", scopes = ["orders:read"], tool)]
     async fn get(&self, cx: Context, input: OrderId) -> Result<Order, Error<GetError>>;
 
     /// Place an order
     ///
     /// A retry with the same `Idempotency-Key` gets the first answer, and places nothing.
-    #[procedure(post = "/orders", status = 201, scopes = ["orders:write"], idempotent)]
+    #[procedure(post = "/orders", status = 201, scopes = ["orders:write"], idempotent, tool)]
     async fn place(&self, cx: Context, input: NewOrder) -> Result<Order, Error>;
 
     /// Cancel an order
-    #[procedure(post = "/orders/{id}/cancel", scopes = ["orders:write"], idempotent)]
+    #[procedure(post = "/orders/{id}/cancel", scopes = ["orders:write"], idempotent, tool)]
     async fn cancel(&self, cx: Context, input: OrderId) -> Result<Order, Error<CancelError>>;
 
     /// Watch orders

@@ -67,6 +67,10 @@ fn welcome(origin: &str, token: &str) {
 Docs:  {origin}/api/docs
 Token: {token}
 
+Connect an agent. This goes into the settings of an MCP host, such as `.mcp.json`:
+
+{{"mcpServers":{{"orders":{{"type":"http","url":"{origin}/api/mcp","headers":{{"Authorization":"Bearer {token}"}}}}}}}}
+
 Place an order. Run this twice, and there is still only one:
 
 curl -i {origin}/api/orders -H "Authorization: Bearer {token}" -H "Idempotency-Key: {key}" -H "Content-Type: application/json" -d '{{"item":"Espresso beans","quantity":2}}'

@@ -127,6 +127,12 @@ impl ProcedureInfo {
         self.key_field
     }
 
+    /// What agents call it by, if it is a tool.
+    pub fn tool_name(&self) -> Option<String> {
+        let usual = || self.operation_id().replace('.', "_");
+        self.is_tool.then(|| self.tool_name.clone().unwrap_or_else(usual))
+    }
+
     /// Whether the output is an event stream.
     pub const fn is_stream(&self) -> bool {
         matches!(self.output, OutputTypes::Events { .. })

@@ -74,7 +74,12 @@ impl Guard {
 
     /// Whether [`admit`](Self::admit) would let this caller through.
     #[cfg(feature = "mcp")]
-    pub(crate) async fn would_admit(&self, routes: &Routes, route: &Route, caller: &Principal) -> bool {
+    pub(crate) async fn would_admit(
+        &self,
+        routes: &Routes,
+        route: &Route,
+        caller: &Principal,
+    ) -> bool {
         let access = self.declared_access(routes, route);
         if self.authentication(access, route) == Authentication::None {
             return true;

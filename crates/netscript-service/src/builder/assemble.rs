@@ -45,7 +45,8 @@ impl ServiceBuilder {
         let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
         #[cfg(feature = "mcp")]
-        let mcp = self.mcp(&mut routes, stretches.iter().flat_map(|it| &it.0).chain(&last_stages))?;
+        let mcp =
+            self.mcp(&mut routes, stretches.iter().flat_map(|it| &it.0).chain(&last_stages))?;
         self.check(&routes, &quotas)?;
         self.announce_posture(
             &routes,
@@ -66,7 +67,14 @@ impl ServiceBuilder {
             procedure_log,
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
         });
-        let service = Arc::new(Service { name, base_path: self.base_path, docs, #[cfg(feature = "mcp")] mcp, invoker });
+        let service = Arc::new(Service {
+            name,
+            base_path: self.base_path,
+            docs,
+            #[cfg(feature = "mcp")]
+            mcp,
+            invoker,
+        });
         let segment =
             |stages, next| Arc::new(Segment { service: Arc::clone(&service), stages, next });
         let wrap = |inner, (stages, layer): Stretch| {

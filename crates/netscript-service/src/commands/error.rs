@@ -56,7 +56,9 @@ fn answer(failure: Failure, key_field: Option<&str>, key_argument: Option<&str>)
         FailureKind::OptimisticConflict => refuse(CommandRefusal::Conflict),
         FailureKind::IdempotencyKeyReuse => refuse(CommandRefusal::KeyReuse),
         FailureKind::InProgress { .. } => refuse(CommandRefusal::InProgress),
-        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => match key_argument.or(key_field) {
+        FailureKind::InvalidEnvelope(EnvelopeReason::IdempotencyRequired) => match key_argument
+            .or(key_field)
+        {
             Some(name) if key_argument.is_some() => {
                 let rule = format!("Send a key of 16 to 256 bytes, such as a UUID, in `{name}`");
                 broken_rule(&failure, &rule, key_argument)

@@ -33,7 +33,9 @@ impl Invoker {
     pub(crate) async fn count_sender(&self, message: &mut Call) -> Result<(), Box<Refusal>> {
         let Call { head, route, exchange, .. } = message;
         let principal = exchange.admission.principal.as_ref();
-        self.quotas.count_principal(route, head, exchange.peer, principal, &mut exchange.tally).await
+        self.quotas
+            .count_principal(route, head, exchange.peer, principal, &mut exchange.tally)
+            .await
     }
 
     /// Whether the guards would admit the sender's call of `route`.

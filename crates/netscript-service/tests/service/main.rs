@@ -5,6 +5,8 @@ mod client;
 mod commands;
 mod contracts;
 mod layout;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod operations;
 mod pipeline;
 mod production;

@@ -44,10 +44,7 @@ pub fn list(contract: &Contract) -> Result<Vec<Tool>, ConfigError> {
     let (mut tools, mut owners) = (Vec::new(), HashMap::new());
     for (index, procedure) in schemas.procedures.iter().enumerate() {
         let info = procedure.info;
-        if !info.is_tool {
-            continue;
-        }
-        let name = name_of(info);
+        let Some(name) = info.tool_name() else { continue };
         let owner = owners.insert(name.clone(), info.name());
         let taken = owner.map(|owner| format!("`{owner}` is the tool `{name}` already"));
         if let Some(problem) = problem(&schemas, procedure, &name).or(taken) {
@@ -65,10 +62,6 @@ pub fn list(contract: &Contract) -> Result<Vec<Tool>, ConfigError> {
         tools.push(Tool { procedure: index, name, definition, wraps_output });
     }
     Ok(tools)
-}
-
-fn name_of(info: &ProcedureInfo) -> String {
-    info.tool_name.clone().unwrap_or_else(|| info.operation_id().replace('.', "_"))
 }
 
 fn problem(schemas: &Schemas<'_>, procedure: &Described<'_>, name: &str) -> Option<String> {
@@ -124,7 +117,8 @@ fn arguments(schemas: &Schemas<'_>, Described { info, input, .. }: &Described<'_
         }),
     };
     if has_key_beside_input(info) {
-        arguments["properties"][KEY] = json!({ "type": "string", "minLength": 16, "maxLength": 256 });
+        arguments["properties"][KEY] =
+            json!({ "type": "string", "minLength": 16, "maxLength": 256 });
     }
     let key = info.is_idempotent().then(|| info.key_field.unwrap_or(KEY));
     if let Some(key) = key

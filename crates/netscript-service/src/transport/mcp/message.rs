@@ -61,7 +61,8 @@ pub(super) fn is_object(json: &RawValue) -> bool {
 
 impl<'a> Message<'a> {
     pub(super) fn read(headers: &HeaderMap, body: &'a [u8]) -> Result<Self, Fault> {
-        let media_type = headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()?.split(';').next());
+        let media_type =
+            headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()?.split(';').next());
         if !media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json")) {
             let fault = Fault::invalid("The Content-Type must be application/json");
             return Err(fault.with_status(StatusCode::UNSUPPORTED_MEDIA_TYPE));

@@ -56,7 +56,9 @@ impl Mcp {
     async fn answer(&self, service: &Service, call: &mut Call, body: Body) -> Answered {
         let invoker = &service.invoker;
         invoker.count_early(call, usize::MAX).await?;
-        if let Some(sign_in) = self.sign_in.as_ref().filter(|_| !call.route.path().starts_with(PATH)) {
+        if let Some(sign_in) =
+            self.sign_in.as_ref().filter(|_| !call.route.path().starts_with(PATH))
+        {
             return sign_in.metadata(call, service.base_path(&call.head));
         }
         if !self.origins.allow(&call.head) {
@@ -66,7 +68,8 @@ impl Mcp {
         if call.route.method != Method::POST {
             return Err(Refusal::wrong_method(&[Method::POST]));
         }
-        let body = invoker.read_from_sender(call, self.tools.max_bytes, body).await?;
+        let body = invoker.read_from_sender(call, self.tools.max_bytes, body).await;
+        let body = body.map_err(|refusal| self.tools.ask_for_scopes(refusal, &[], call))?;
         let message = match Message::read(&call.head.headers, &body) {
             Ok(message) => message,
             Err(fault) => return invoker.count_sender(call).await.map(|()| fault.response(None)),

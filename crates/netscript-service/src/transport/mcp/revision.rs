@@ -75,12 +75,13 @@ impl Revision {
 /// Gateways go by the headers, so those must say what the body does.
 fn expect(headers: &HeaderMap, name: &str, in_body: &str) -> Result<(), Fault> {
     let mut lines = headers.get_all(name).iter().map(|line| line.as_bytes().trim_ascii());
-    let agrees = |line: &[u8]| match line.strip_prefix(b"=?base64?").and_then(|it| it.strip_suffix(b"?=")) {
-        Some(encoded) if name == "Mcp-Name" => {
-            STANDARD.decode(encoded).is_ok_and(|text| text == in_body.as_bytes())
-        }
-        _ => line == in_body.as_bytes(),
-    };
+    let agrees =
+        |line: &[u8]| match line.strip_prefix(b"=?base64?").and_then(|it| it.strip_suffix(b"?=")) {
+            Some(encoded) if name == "Mcp-Name" => {
+                STANDARD.decode(encoded).is_ok_and(|text| text == in_body.as_bytes())
+            }
+            _ => line == in_body.as_bytes(),
+        };
     match lines.next().is_some_and(agrees) && lines.next().is_none() {
         true => Ok(()),
         false => Err(Fault::new(-32020, format!("Send one {name} header that matches the body"))),

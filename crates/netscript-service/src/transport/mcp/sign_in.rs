@@ -69,7 +69,8 @@ impl SignIn {
 }
 
 fn root_of(url: &str) -> Result<String, ConfigError> {
-    let is_plain = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.path().ends_with(PATH);
+    let is_plain =
+        |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.path().ends_with(PATH);
     let root = url.strip_suffix(PATH).filter(|root| !root.contains(['?', '#', '"']));
     root.filter(|_| url.parse().is_ok_and(is_plain)).map(str::to_owned).ok_or_else(|| {
         ConfigError::new(format!("the MCP URL {url:?} must be an HTTP(S) URL that ends in {PATH}"))

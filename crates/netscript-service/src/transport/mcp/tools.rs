@@ -117,7 +117,7 @@ impl Tools {
             Ok((head, Payload::Value(json))) => (head, json),
             Ok(_) => return Err(Refusal::internal("a tool gave a file or a stream".into())),
             Err(refusal) if refusal.is_of_the_caller() => {
-                return Err(self.ask_for_scopes(refusal, tool, request));
+                return Err(self.ask_for_scopes(refusal, &tool.scopes, request));
             }
             Err(refusal) => refusal.as_failure(Protocol::Tool).into_parts(),
         };
@@ -127,17 +127,24 @@ impl Tools {
         Ok(Response::from_parts(head, members))
     }
 
-    /// Names what the tool needs and what the caller has, so that a new token loses nothing.
-    fn ask_for_scopes(&self, refusal: Box<Refusal>, tool: &Tool, request: &Call) -> Box<Refusal> {
+    /// If a scope is missing, names those that are `needed` and those that the caller has, so that
+    /// a new token loses nothing.
+    pub(super) fn ask_for_scopes(
+        &self,
+        refusal: Box<Refusal>,
+        needed: &[String],
+        request: &Call,
+    ) -> Box<Refusal> {
         let Some(missing) = refusal.message().and_then(|it| it.strip_prefix(MISSING_SCOPE)) else {
             return refusal;
         };
         let caller = request.exchange.admission.principal.as_ref();
         let held = self.scopes.iter().filter(|scope| caller.is_some_and(|it| it.has_scope(scope)));
-        let mut scopes: Vec<_> = held.chain(&tool.scopes).map(String::as_str).chain([missing]).collect();
+        let mut scopes: Vec<_> = held.chain(needed).map(String::as_str).chain([missing]).collect();
         scopes.sort_unstable();
         scopes.dedup();
-        let challenge = format!(r#"Bearer error="insufficient_scope", scope="{}""#, scopes.join(" "));
+        let challenge =
+            format!(r#"Bearer error="insufficient_scope", scope="{}""#, scopes.join(" "));
         match challenge.parse() {
             Ok(challenge) => refusal.with_header(WWW_AUTHENTICATE, challenge),
             Err(_) => refusal,

@@ -11,7 +11,7 @@ mod logs;
 mod methods;
 mod mounting;
 mod quota_keys;
-mod quotas;
+pub(crate) mod quotas;
 mod secrets;
 mod settings;
 mod smooth;

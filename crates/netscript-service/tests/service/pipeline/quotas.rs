@@ -11,7 +11,7 @@ use tower::util::MapRequestLayer;
 
 use crate::support::{Log, echo, get, post, public};
 
-pub(super) fn quota(limit: u64) -> RateLimit {
+pub(crate) fn quota(limit: u64) -> RateLimit {
     RateLimit::new(limit, Duration::from_secs(60), MemoryStore::new()).clock(|| 1_500)
 }
 

@@ -63,6 +63,7 @@ for (const kind of CLIENTS) {
       const calls = [
         ...Object.entries(STRUCTS).map(([name, value]) => [name, value, value]),
         ...Object.entries(OTHERS).map(([name, value]) => [name, { input: value }, { result: value }]),
+        ['circular', {}, { result: 1 }],
       ];
       for (const [name, input, output] of calls) {
         assert.ok(ajv.validate(tools.find((tool) => tool.name === name).inputSchema, input), `${name}: ${ajv.errorsText()}`);

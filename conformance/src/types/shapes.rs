@@ -135,7 +135,7 @@ pub(crate) fn router() -> Router {
         .merge(echo::<Bags>(Procedure::new("bags")))
         .merge(echo::<Defaults>(Procedure::new("defaults")))
         .merge(echo::<Option<u8>>(Procedure::new("maybe")))
-        .procedure(Procedure::<(), Circular>::new("circular"), async |_, ()| {
+        .procedure(Procedure::<(), Circular>::new("circular").tool(), async |_, ()| {
             Ok(Circular::Again(Circular::End(1).into()))
         })
         .procedure(Procedure::<(), Events<u8>>::new("silent"), async |_, ()| {

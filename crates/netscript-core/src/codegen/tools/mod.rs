@@ -11,7 +11,7 @@ use crate::schema::model::items;
 use crate::schema::{Described, JsonType, Published, Schema, Schemas};
 use crate::wire::tool::{INPUT, KEY, has_key_beside_input};
 use crate::{Access, ConfigError, Contract, ProcedureInfo};
-use standalone::Standalone;
+use standalone::{Standalone, own_keywords};
 
 /// The field of a tool's structured result that holds an output which is no struct.
 pub const RESULT: &str = "result";
@@ -134,8 +134,7 @@ fn arguments(schemas: &Schemas<'_>, Described { info, input, .. }: &Described<'_
 
 /// A struct's schema, with no reference or combinator at its root.
 fn fields_of(schemas: &Schemas<'_>, schema: &Schema<'_>) -> Option<Value> {
-    let mut keywords = schemas.lone_struct(schema)?.json.as_object()?.clone();
-    keywords.retain(|keyword, _| !["$ref", "allOf", "anyOf", "oneOf"].contains(&keyword.as_str()));
+    let mut keywords = own_keywords(schemas.lone_struct(schema)?);
     keywords.insert("type".into(), "object".into());
     keywords.entry("properties").or_insert_with(|| json!({}));
     Some(keywords.into())

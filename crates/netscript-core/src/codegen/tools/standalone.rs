@@ -57,23 +57,41 @@ impl<'s> Standalone<'s> {
         for used in named.references().filter_map(|to| to.strip_prefix(REF_PREFIX)) {
             self.add(used, seen);
         }
-        let mut json = named.json.clone();
+        let mut json = match self.leads_to_itself(named, references_for_the_same_value) {
+            true => self.without_itself(named),
+            false => named.json.clone(),
+        };
         self.rewrite(&mut json);
-        if !self.is_recursive(named) && json.to_string().len() <= MAX_COPIED_BYTES {
+        let is_recursive = self.leads_to_itself(named, |it| it.references().collect());
+        if !is_recursive && json.to_string().len() <= MAX_COPIED_BYTES {
             self.copied.insert(name);
         }
         self.types.insert(name, json);
     }
 
-    fn is_recursive(&self, named: &Schema<'_>) -> bool {
-        let (mut queue, mut seen) = (Vec::from_iter(named.references()), HashSet::new());
+    fn leads_to_itself(&self, named: &Schema<'s>, next: fn(&Schema<'s>) -> Vec<&'s str>) -> bool {
+        let (mut queue, mut seen) = (next(named), HashSet::new());
         while let Some(reference) = queue.pop() {
             match self.schemas.model.targets.get(reference).filter(|_| seen.insert(reference)) {
                 Some(used) if std::ptr::eq(used.json, named.json) => return true,
-                used => queue.extend(used.into_iter().flat_map(Schema::references)),
+                used => queue.extend(used.into_iter().flat_map(next)),
             }
         }
         false
+    }
+
+    /// The other variants of an untagged enum that is one of its own, which a validator would
+    /// follow without end.
+    fn without_itself(&self, named: &Schema<'s>) -> Value {
+        let variants = self.schemas.model.expand(&[named]).variants;
+        let variants = variants.iter().map(|variant| match &variant.0[..] {
+            [] => json!({}),
+            [only] => own_keywords(only).into(),
+            parts => json!({ "allOf": Vec::from_iter(parts.iter().copied().map(own_keywords)) }),
+        });
+        let mut keywords = own_keywords(named);
+        keywords.insert("anyOf".into(), variants.collect());
+        keywords.into()
     }
 
     fn rewrite(&self, schema: &mut Value) {
@@ -107,6 +125,18 @@ impl<'s> Standalone<'s> {
             _ => schema["$ref"] = format!("{DEFINITIONS}{name}").into(),
         }
     }
+}
+
+/// What a schema says without its reference and its combinators.
+pub(super) fn own_keywords(schema: &Schema<'_>) -> Map<String, Value> {
+    let mut keywords = schema.json.as_object().cloned().unwrap_or_default();
+    keywords.retain(|keyword, _| !["$ref", "allOf", "anyOf", "oneOf"].contains(&keyword.as_str()));
+    keywords
+}
+
+fn references_for_the_same_value<'s>(schema: &Schema<'s>) -> Vec<&'s str> {
+    let inner = schema.combined().flat_map(references_for_the_same_value);
+    schema.reference.and_then(Value::as_str).into_iter().chain(inner).collect()
 }
 
 fn names_in(schema: &mut Value) -> Vec<String> {

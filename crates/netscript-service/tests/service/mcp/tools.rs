@@ -98,6 +98,34 @@ async fn only_recursive_types_stay_references() {
 }
 
 #[tokio::test]
+async fn enums_that_are_each_others_variants_become_their_other_variants() {
+    #[derive(Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Yin {
+        Flag(bool),
+        Other(Box<Yang>),
+    }
+    #[derive(Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Yang {
+        Text(String),
+        Other(Yin),
+    }
+    let tool = Procedure::<(), Vec<Yin>>::new("both").tool();
+    let app = serve(Router::new().procedure(tool, async |_, ()| {
+        Ok([Yang::Text("a".into()), Yang::Other(Yin::Flag(true))]
+            .map(|it| Yin::Other(it.into()))
+            .into())
+    }));
+    let schema = list(&app, &[]).await[0]["outputSchema"].take();
+    assert_eq!(
+        schema["$defs"],
+        json!({ "Yin": { "anyOf": [{ "type": "boolean" }, { "type": "string" }] } })
+    );
+    assert!(jsonschema::is_valid(&schema, &call(&app, &[], "both", json!({})).await.output()));
+}
+
+#[tokio::test]
 async fn types_that_each_hold_the_next_many_times_make_a_small_schema() {
     #[derive(Serialize, Deserialize, JsonSchema)]
     struct Four<T> {

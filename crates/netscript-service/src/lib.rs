@@ -63,6 +63,8 @@ pub use routing::{RouteMethod, RpcOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
+#[cfg(feature = "mcp")]
+pub use transport::mcp::McpOptions;
 pub use transport::{
     BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, ServiceApp, Theme,
 };
@@ -97,6 +99,7 @@ type Response = http::Response<axum::body::Body>;
 #[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
 #[cfg(feature = "compression")]
+#[cfg(feature = "mcp")]
 mod manual {
     macro_rules! pages {
         ($($name:ident = $path:literal),*) => {$(
@@ -105,11 +108,23 @@ mod manual {
         )*};
     }
     pages! {
-        readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
-        contracts = "docs/contracts", deployment = "docs/deployment", errors = "docs/errors",
-        jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
-        rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
-        telemetry = "docs/telemetry", typescript = "docs/typescript",
-        from_typescript = "docs/from-typescript"
+        readme = "README",
+        auth = "docs/auth",
+        client = "docs/client",
+        commands = "docs/commands",
+        contracts = "docs/contracts",
+        deployment = "docs/deployment",
+        errors = "docs/errors",
+        events = "docs/events",
+        from_typescript = "docs/from-typescript",
+        jwt = "docs/jwt",
+        mcp = "docs/mcp",
+        openapi = "docs/openapi",
+        operations = "docs/operations",
+        rate_limits = "docs/rate-limits",
+        relay = "docs/relay",
+        services = "docs/services",
+        telemetry = "docs/telemetry",
+        typescript = "docs/typescript"
     }
 }

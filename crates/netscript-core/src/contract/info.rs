@@ -30,6 +30,8 @@ pub struct ProcedureInfo {
     pub(crate) idempotent: bool,
     pub(crate) key_field: Option<&'static str>,
     pub(crate) access: Option<Access>,
+    pub(crate) is_tool: bool,
+    pub(crate) tool_name: Option<String>,
     pub(crate) body_limit: Option<usize>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) input: Option<SchemaSource>,
@@ -66,6 +68,8 @@ impl ProcedureInfo {
             idempotent: false,
             key_field: None,
             access: None,
+            is_tool: false,
+            tool_name: None,
             body_limit: None,
             timeout: None,
             input: None,
@@ -128,6 +132,12 @@ impl ProcedureInfo {
     /// The field of the input that can carry the idempotency key, by its name on the wire.
     pub const fn key_field(&self) -> Option<&'static str> {
         self.key_field
+    }
+
+    /// What agents call it by, if it is a tool.
+    pub fn tool_name(&self) -> Option<String> {
+        let usual = || self.operation_id().replace('.', "_");
+        self.is_tool.then(|| self.tool_name.clone().unwrap_or_else(usual))
     }
 
     /// Whether the output is an event stream.

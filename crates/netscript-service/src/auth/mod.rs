@@ -33,6 +33,8 @@ pub use authenticators::{
 };
 #[cfg(feature = "jwt")]
 pub use authenticators::{JwtAlgorithm, JwtAuthenticator, JwtKeys, JwtSigner};
+#[cfg(feature = "mcp")]
+pub(crate) use authorizers::MISSING_SCOPE;
 pub use authorizers::{
     Authorizer, AuthzDecision, Both, ContractAuthorizer, Coverage, OverlayAuthorizer,
     ScopeAuthorizer, ScopeRule,

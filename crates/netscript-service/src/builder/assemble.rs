@@ -27,6 +27,8 @@ impl ServiceBuilder {
     pub fn build(mut self) -> Result<ServiceApp, ConfigError> {
         self.auth.check()?;
         self.mistake.take().map_or(Ok(()), Err)?;
+        #[cfg(feature = "mcp")]
+        self.prepare_procedures_for_mcp();
         let procedures =
             self.rpc.as_ref().map(|rpc| Procedures::new(&self.config.name, &self.router, rpc));
         let rpc = self.rpc.take().unwrap_or_default();
@@ -49,6 +51,9 @@ impl ServiceBuilder {
         self.error_mapper.iter().try_for_each(|mapper| mapper.content_type().map(drop))?;
         let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
+        #[cfg(feature = "mcp")]
+        let mcp =
+            self.mcp(&mut routes, stretches.iter().flat_map(|it| &it.0).chain(&last_stages))?;
         self.check(&routes, &quotas)?;
         self.announce_posture(
             &routes,
@@ -76,6 +81,8 @@ impl ServiceBuilder {
             docs,
             has_etags: self.has_etags,
             compress: self.compress,
+            #[cfg(feature = "mcp")]
+            mcp,
             invoker,
         });
         let segment =
@@ -138,6 +145,8 @@ impl ServiceBuilder {
         if self.steps.iter().any(|step| matches!(step, Step::RateLimit(_))) {
             exposed.extend(["RateLimit", "RateLimit-Policy"]);
         }
+        #[cfg(feature = "mcp")]
+        exposed.extend(self.mcp.as_ref().map(|_| "WWW-Authenticate"));
         let (mut stretches, mut stages) = (Vec::new(), Vec::new());
         for step in take(&mut self.steps) {
             let stage = match step {

@@ -4,6 +4,8 @@ mod answers;
 mod assemble;
 mod config;
 pub mod handlers;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod preset;
 #[cfg(feature = "commands")]
 mod relay;
@@ -61,6 +63,8 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         base_path: None,
         openapi: None,
         docs: None,
+        #[cfg(feature = "mcp")]
+        mcp: None,
         rpc: None,
         error_mapper: None,
         has_etags: false,
@@ -95,6 +99,8 @@ pub struct ServiceBuilder {
     base_path: Option<String>,
     openapi: Option<OpenApiOptions>,
     docs: Option<DocsOptions>,
+    #[cfg(feature = "mcp")]
+    mcp: Option<crate::McpOptions>,
     rpc: Option<RpcOptions>,
     error_mapper: Option<AnyErrorMapper>,
     has_etags: bool,

@@ -16,6 +16,7 @@ use crate::{ConfigError, Response};
 const OWNED: [HeaderName; 6] =
     [ALLOW_ORIGIN, ALLOW_CREDENTIALS, EXPOSE_HEADERS, ALLOW_METHODS, ALLOW_HEADERS, MAX_AGE];
 
+#[derive(Clone)]
 pub(crate) struct CorsPolicy {
     origins: Origins,
     on_allowed_responses: Vec<(HeaderName, HeaderValue)>,
@@ -60,6 +61,12 @@ impl CorsPolicy {
         self.on_every_response.iter().find(|(name, _)| name == ALLOW_CREDENTIALS)?;
         let origins = self.origins.clone();
         Some(Box::new(move |origin| origins.allow(Some(origin)).is_some()))
+    }
+
+    /// Whether pages from `origin` may call.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn lists(&self, origin: &HeaderValue) -> bool {
+        self.origins.allow(Some(origin)).is_some()
     }
 
     /// The whole answer to an `OPTIONS` request.

@@ -1,8 +1,11 @@
-// Receipts as the first release writes them. Never change these rows: users' databases hold their like.
+// Tables as the first release writes them. Never change these rows: users' databases hold their like.
+//
+// With RELEASED_SERVER, the path of that release's conformance-server, it also serves beside this one.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { keyReused, replayed, scenario, unique } from '../lib/ledger.mjs';
+import { readFileSync } from 'node:fs';
+import { eventually } from '../lib/guards.mjs';
+import { applied, entry, keyReused, replayed, runSql, scenario, unique } from '../lib/ledger.mjs';
 
 const RECEIPTS = [
   [undefined, 'c67509304208c3795d9b50b67ee8f2e647f0b59f1a54e0f119173104a3416b42', 'null'],
@@ -13,18 +16,12 @@ const RECEIPTS = [
 ];
 const AT = '2027-01-04T17:26:35.173Z';
 
-function run(store, url, sql) {
-  if (store === 'PostgreSQL') return execFileSync('psql', ['--quiet', '--no-psqlrc', '--command', sql, url]);
-  const script = 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])';
-  return execFileSync('python3', ['-c', script, url.replace('sqlite:', ''), sql]);
-}
-
 scenario('what the first release committed is replayed', async ({ app, store, databaseUrl }) => {
   for (const [memo, requestHash, storedMemo] of RECEIPTS) {
     const key = unique();
     const keyHash = createHash('sha256').update(key).digest('hex');
     const answer = `{"account":"a","amount":5,"balance":5,"memo":${storedMemo},"version":1}`;
-    run(store, databaseUrl, `INSERT INTO netscript_command_receipt (id, scope, command_name, command_version, key_hash, request_hash,
+    runSql({ store, databaseUrl }, `INSERT INTO netscript_command_receipt (id, scope, command_name, command_version, key_hash, request_hash,
         actor_kind, actor_subject, correlation_id, created_at, response_json, completed_at)
       VALUES ('${unique()}', 'a', 'ledger.credit', 1, '${keyHash}', '${requestHash}', 'principal', 'user:teller', 'old', '${AT}', '${answer}', '${AT}')`);
     const change = { account: 'a', amount: 5, memo };
@@ -34,3 +31,44 @@ scenario('what the first release committed is replayed', async ({ app, store, da
   }
   assert.equal(await app.runs('a'), 0);
 });
+
+// The dumps are of five credits to `a`, under the keys `released-key-000N`. The first message was
+// delivered, the second is terminal, the third was leased at a crash, and two were never tried.
+scenario('a database of the first release opens whole, for replicas that start at once', async (setup) => {
+  const { store, hook, launch, committed } = setup;
+  runSql(setup, readFileSync(new URL(`../released/ledger.${store.toLowerCase()}.sql`, import.meta.url)));
+  const [app] = await Promise.all([launch(), launch(), launch()]);
+  await committed(5, 1);
+  const versions = () => hook.deliveries.map(({ data }) => data.version).sort((a, b) => a - b);
+  assert.deepEqual(versions(), [3, 4, 5]);
+
+  const change = { account: 'a', amount: 5 };
+  for (const n of [1, 2, 3, 4, 5]) replayed(await app.credit(`released-key-000${n}`, change), entry(change, 5 * n, n));
+  applied(await app.credit(unique(), change), entry(change, 30, 6));
+  runSql(setup, "UPDATE netscript_command_outbox SET id = 'second' WHERE terminal_at IS NOT NULL");
+  assert.deepEqual(await app.redrive('second'), { redriven: true });
+  await committed(6);
+  assert.deepEqual(versions(), [2, 3, 4, 5, 6]);
+}, { LATER: 'true', ORDERED: 'true' });
+
+if (process.env.RELEASED_SERVER) {
+  scenario('the first release serves through the upgrade, and after a rollback', async ({ hook, account, launch, committed }) => {
+    const released = { SERVER: process.env.RELEASED_SERVER };
+    const apps = [await launch(released)];
+    let sent = 0;
+    let isDone = false;
+    const clients = Promise.all([0, 1, 2, 3].map(async () => {
+      while (!isDone) assert.equal((await apps[sent++ % apps.length].credit(unique(), { account, amount: 1 })).status, 200);
+    }));
+    const progress = (goal = sent + 200) => eventually(() => sent > goal, 'more commands');
+    await progress();
+    apps.push(...(await Promise.all([launch(), launch()])));
+    await progress();
+    apps.push(await launch(released));
+    await progress();
+    isDone = true;
+    await clients;
+    await committed(sent);
+    assert.equal(new Set(hook.deliveries.map(({ data }) => data.version)).size, sent);
+  }, { LATER: 'true' });
+}

@@ -8,18 +8,24 @@
 //! Each round runs `throughput_baseline.sql` under pgbench and then the same command through the
 //! executor, 16 at once with durable commits. A default relay then drains what the commands wrote
 //! to a sink that does nothing, once from that table and once from behind a million settled rows.
+//! Last, the command emits an event over 1,000 keys instead, which a subscription drains in order.
 //! It works in two schemas of its own, and drops them at the end.
 
 use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, process};
 
-use netscript_commands::relay::{Acceptance, Delivery, Relay, Sink};
+use netscript_commands::relay::{Acceptance, Delivery, Relay, Sink, Subscription};
 use netscript_commands::sqlx::{self, PgConnection};
 use netscript_commands::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
 const CLIENTS: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(300);
 const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/throughput_baseline.sql");
 
 const DROP_SCHEMAS: &str = "DROP SCHEMA IF EXISTS throughput_fresh, throughput_crowded CASCADE";
@@ -38,7 +44,22 @@ const EMPTY_TABLES: &str =
 const COPY_PENDING_ROWS: &str =
     "INSERT INTO netscript_command_outbox SELECT * FROM throughput_fresh.netscript_command_outbox";
 
-struct Credit;
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Credited(i32, i64);
+
+impl Topic for Credited {
+    const NAME: &str = "credited";
+
+    fn key(&self) -> Option<String> {
+        Some((self.0 % 1000).to_string())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Credit {
+    WithMessage,
+    WithEvent,
+}
 
 impl Command for Credit {
     const DEFINITION: Definition =
@@ -62,15 +83,22 @@ impl Handle<PostgresStore> for Credit {
         let credit = "UPDATE account SET balance = balance + 1 WHERE id = $1 RETURNING balance";
         let balance = sqlx::query_scalar(credit).bind(account).fetch_one(tx).await?;
         execution.audit(AuditRecord::new("credit", "account", account).with_data(&[balance]))?;
-        execution.publish(Message::new("events", "credited", &[balance]))?;
+        match self {
+            Self::WithMessage => {
+                execution.publish(Message::new("events", "credited", &[balance]))?
+            }
+            Self::WithEvent => execution.emit(&Credited(account, balance))?,
+        }
         Ok(balance)
     }
 }
 
-struct Discard;
+#[derive(Clone, Default)]
+struct Count(Arc<AtomicUsize>);
 
-impl Sink for Discard {
+impl Sink for Count {
     async fn publish(&self, _: &Delivery, _: &Signal) -> Result<Option<Acceptance>, BoxError> {
+        self.0.fetch_add(1, Ordering::Relaxed);
         Ok(None)
     }
 }
@@ -97,22 +125,33 @@ async fn main() -> Result<(), BoxError> {
     )
     .await?;
 
-    println!("per second:  pgbench  commands     relay  relay behind 1M settled");
-    let mut ratios: [Vec<f64>; 3] = Default::default();
+    println!("per second:  pgbench  commands     relay behind 1M  emitting   ordered");
+    let mut ratios: [Vec<f64>; 4] = Default::default();
     for round in 1..=rounds {
         run(&fresh, &[EMPTY_TABLES]).await?;
         let baseline = pgbench(&fresh_url, seconds)?;
         run(&fresh, &[EMPTY_TABLES]).await?;
-        let (rows, commands) = fill(&fresh, Duration::from_secs(seconds)).await?;
+        let (rows, commands) =
+            fill(&fresh, Credit::WithMessage, Duration::from_secs(seconds)).await?;
         run(&crowded, &[COPY_PENDING_ROWS]).await?;
         let (relay, crowded_relay) = (drain(&fresh, rows).await?, drain(&crowded, rows).await?);
+        let (events, emitting) =
+            fill(&fresh, Credit::WithEvent, Duration::from_secs(seconds)).await?;
+        let ordered = drain(&fresh, events).await?;
 
-        println!("round {round:<4}{baseline:10.0}{commands:10.0}{relay:10.0}{crowded_relay:10.0}");
+        let rates = [baseline, commands, relay, crowded_relay, emitting, ordered];
+        println!("round {round:<4}{}", rates.map(|rate| format!("{rate:10.0}")).concat());
         ratios[0].push(commands / baseline);
         ratios[1].push(relay / commands);
         ratios[2].push(crowded_relay / relay);
+        ratios[3].push(ordered / emitting);
     }
-    let names = ["commands / pgbench", "relay / commands", "relay behind 1M settled / relay"];
+    let names = [
+        "commands / pgbench",
+        "relay / commands",
+        "relay behind 1M settled / relay",
+        "ordered relay / emitting commands",
+    ];
     for (name, mut ratios) in names.into_iter().zip(ratios) {
         ratios.sort_by(f64::total_cmp);
         let [lowest, median, highest] =
@@ -149,7 +188,11 @@ fn pgbench(url: &str, seconds: u64) -> Result<f64, BoxError> {
 }
 
 /// The number of commands applied, and how many per second.
-async fn fill(store: &PostgresStore, duration: Duration) -> Result<(usize, f64), BoxError> {
+async fn fill(
+    store: &PostgresStore,
+    credit: Credit,
+    duration: Duration,
+) -> Result<(usize, f64), BoxError> {
     let start = Instant::now();
     let mut clients = JoinSet::new();
     for _ in 0..CLIENTS {
@@ -160,7 +203,7 @@ async fn fill(store: &PostgresStore, duration: Duration) -> Result<(usize, f64),
                 let key = format!("{:032x}", fastrand::u128(..));
                 let envelope =
                     Envelope::new(Actor::principal("bench"), "correlation").with_key(key);
-                executor.execute(&Credit, envelope, fastrand::i32(1..=100_000)).await?;
+                executor.execute(&credit, envelope, fastrand::i32(1..=100_000)).await?;
                 applied += 1;
             }
             Ok::<usize, CommandError>(applied)
@@ -172,12 +215,18 @@ async fn fill(store: &PostgresStore, duration: Duration) -> Result<(usize, f64),
 
 /// The rows published per second, which must be all of the `expected` ones.
 async fn drain(store: &PostgresStore, expected: usize) -> Result<f64, BoxError> {
-    let relay = Relay::builder(store.clone()).with_sink("events", Discard).build()?;
+    let count = Count::default();
+    let relay = Relay::builder(store.clone())
+        .with_sink("events", count.clone())
+        .with_subscription(Subscription::new("ordered", count.clone()).to::<Credited>())
+        .build()?;
     let start = Instant::now();
-    let mut published = 0;
-    while let rows @ 1.. = relay.drain_once().await? {
-        published += rows;
+    relay.start();
+    while count.0.load(Ordering::Relaxed) < expected && start.elapsed() < PATIENCE {
+        tokio::time::sleep(Duration::from_millis(2)).await;
     }
+    relay.stop().await;
+    let published = count.0.load(Ordering::Relaxed);
     if published != expected {
         return Err(format!("the relay published {published} of {expected} rows").into());
     }

@@ -122,8 +122,9 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
     let client = Principal::new("bench").with_scopes(["orders:read", "orders:write"]);
     let auth = AuthPolicy::guarded(StaticCredentials::new([("bench-token", client)]))
         .authorizer(ContractAuthorizer::new(router.contract())?);
-    let options =
-        ServiceOptions::new("bench", auth).cors(Cors::new().origins(["https://app.example"]));
+    let options = ServiceOptions::new("bench", auth)
+        .cors(Cors::new().origins(["https://app.example"]))
+        .rpc(RpcOptions::new().websocket());
     let quota =
         RateLimit::new(1_000_000_000, Duration::from_secs(1), MemoryStore::new()).routes(["/*"]);
     Ok(define_service(router, options).with_rate_limit(quota).with_body_limit(1 << 20))

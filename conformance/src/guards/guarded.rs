@@ -19,7 +19,7 @@ pub(crate) fn contract() -> Contract {
 pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
     let variant = setting("VARIANT");
     let router = router(&variant);
-    let rpc = RpcOptions::new().alias("/rpc").batching();
+    let rpc = RpcOptions::new().alias("/rpc").batching().websocket();
     let auth = match variant.as_str() {
         "unguarded" => {
             return Ok(create_service(router, "orders").with_health().with_rpc_options(rpc));

@@ -46,7 +46,7 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
         .with_rate_limit(by_address)
         .with_rate_limit(by_tenant)
         .with_auth(AuthPolicy::guarded(token).protect(["/private"]))
-        .with_rpc_options(RpcOptions::new().batching())
+        .with_rpc_options(RpcOptions::new().batching().websocket())
         .with_openapi()
         .with_docs();
     if setting("BODY_LIMIT") != "default" {

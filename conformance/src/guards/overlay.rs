@@ -44,7 +44,10 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
         }
         _ => guarded.authorizer(overlay).allow_anonymous(["/api", "/health"]),
     };
-    let service = create_service(router, "catalog").with_health().with_rpc().with_auth(auth);
+    let service = create_service(router, "catalog")
+        .with_health()
+        .with_rpc_options(RpcOptions::new().websocket())
+        .with_auth(auth);
     Ok(with_raw_routes(service, &[(RouteMethod::Get, "/api/extra", "extra")]))
 }
 

@@ -40,7 +40,7 @@ fn router() -> Router {
 pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
     let options = ServiceOptions::new("wire", AuthPolicy::public("A test fixture"))
         .version("1.0.0")
-        .rpc(RpcOptions::new().batching());
+        .rpc(RpcOptions::new().batching().websocket());
     Ok(define_service(router(), options))
 }
 

@@ -57,7 +57,7 @@ pub use operations::{
     Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
     UncleanShutdown, runtime_host,
 };
-pub use routing::{RouteMethod, RpcOptions, rpc_path};
+pub use routing::{RouteMethod, RpcOptions, WebSocketOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
@@ -106,6 +106,7 @@ mod manual {
         jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript",
+        websocket = "docs/websocket",
         from_typescript = "docs/from-typescript"
     }
 }

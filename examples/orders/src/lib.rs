@@ -37,6 +37,7 @@ pub fn service(
         .procedures(["v1.orders"]);
 
     Ok(define_service(router, ServiceOptions::new("orders", auth).openapi(about()))
+        .with_rpc_options(RpcOptions::new().websocket())
         .with_rate_limit(quota)
         .with_database(store.pool().clone())
         .with_relay(relay))

@@ -17,6 +17,7 @@ use crate::support::Budget;
 use crate::transport::http::cors::CorsPolicy;
 use crate::transport::http::docs::{Docs, Spec};
 use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
+use crate::transport::socket::Sockets;
 use crate::{ConfigError, OpenApiOptions, ProcedureInfo, ServiceApp};
 
 /// The stages up to a layer, and that layer.
@@ -32,6 +33,7 @@ impl ServiceBuilder {
         let mut routes = Routes {
             procedures: procedures.transpose()?.unwrap_or_default(),
             max_batch: rpc.max_batch,
+            has_sockets: rpc.websocket.is_some(),
             raw: take(&mut self.raw_routes),
             ..Routes::default()
         };
@@ -51,6 +53,11 @@ impl ServiceBuilder {
         let own_limits = routes.procedures.iter().filter_map(|it| it.procedure().body_limit());
         let largest_body = own_limits.fold(self.body_limit, usize::max);
         let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
+        let sockets = rpc.websocket.map(|options| {
+            let stages = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
+            Sockets::new(options, largest_body, &self.auth, stages, !stretches.is_empty())
+        });
+        let sockets = sockets.transpose()?.map(Arc::new);
         let name = self.config.name;
         let invoker = Arc::new(Invoker {
             routes,
@@ -62,7 +69,7 @@ impl ServiceBuilder {
             procedure_log,
             lifecycle: Arc::new(Lifecycle::new(&name, self.hooks, self.drain_timeout)),
         });
-        let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker });
+        let service = Arc::new(Service { name, base_path: self.base_path, docs, invoker, sockets });
         let segment =
             |stages, next| Arc::new(Segment { service: Arc::clone(&service), stages, next });
         let wrap = |inner, (stages, layer): Stretch| {

@@ -13,7 +13,7 @@ use super::{BodyLimit, Call, Exchange, Invoker};
 use crate::routing::Route;
 use crate::support::refusal::Refusal;
 
-const ANONYMOUS_BYTES: usize = 256 << 10;
+pub(crate) const ANONYMOUS_BYTES: usize = 256 << 10;
 
 impl Invoker {
     /// `named` is the one call that the bundle's address names.

@@ -7,8 +7,8 @@ use netscript_core::wire::Payload;
 
 use super::{Exchange, Invoker};
 use crate::routing::Found;
-use crate::support::Share;
 use crate::support::refusal::Refusal;
+use crate::support::{Budget, Share};
 
 /// What a client that does not read makes a stream hold.
 const STREAM_BYTES: usize = 128 << 10;
@@ -31,6 +31,12 @@ impl Invoker {
             return Err(self.body_limit.too_heavy());
         }
         budget.grow(share, weight + growth).then_some(()).ok_or_else(|| self.body_limit.crowded())
+    }
+
+    /// Makes `share` cover a call that is small, but one of many on its connection.
+    pub(crate) fn reserve_least(&self, share: &mut Share) -> Result<(), Box<Refusal>> {
+        let fits = self.body_limit.budget.grow(share, Budget::LEAST_SHARE);
+        fits.then_some(()).ok_or_else(|| self.body_limit.crowded())
     }
 
     /// Counts an answer until it is sent. That of a read is dropped if there is no room for it.

@@ -1,18 +1,21 @@
 //! Lets a write finish after its client has gone.
 
 use std::future::{pending, ready};
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
+use std::task::{self, Context, Poll};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::operations::lifecycle::Lifecycle;
 
 /// How long a write with no timeout of its own runs on for nobody.
 const ABANDONED_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A transport's promise to [`carry_on`](Self::carry_on) with the future that a call runs in.
+/// A transport's promise that the future which a call runs in is [`Outliving`].
 /// Without one, a write gets a task of its own.
 pub(crate) struct Write {
     /// Set when the write starts, to whether it has a timeout.
@@ -30,11 +33,7 @@ impl Write {
     }
 
     /// Takes a future that nothing waits for, and finishes it if it has started to write.
-    pub(crate) fn carry_on(
-        &self,
-        abandoned: impl Future<Output: Send> + Send + 'static,
-        span: &tracing::Span,
-    ) {
+    fn carry_on(&self, abandoned: impl Future<Output: Send> + Send + 'static, span: &Span) {
         // Without a runtime, as while one is being dropped, nothing can run any more.
         if let Some(&has_timeout) = self.started.get()
             && !std::thread::panicking()
@@ -42,6 +41,43 @@ impl Write {
         {
             self.lifecycle
                 .spawn_write(finish(abandoned, ready(()), has_timeout).instrument(span.clone()));
+        }
+    }
+}
+
+/// A call's future, in its span. If this is dropped after a write has started, that runs on.
+pub(crate) struct Outliving<T: Send + 'static> {
+    running: Option<BoxFuture<'static, T>>,
+    span: Span,
+    write: Option<Arc<Write>>,
+}
+
+impl<T: Send> Outliving<T> {
+    pub(crate) fn new(
+        running: BoxFuture<'static, T>,
+        span: Span,
+        write: Option<Arc<Write>>,
+    ) -> Self {
+        Self { running: Some(running), span, write }
+    }
+}
+
+impl<T: Send> Future for Outliving<T> {
+    type Output = T;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<T> {
+        let Self { running: Some(running), span, .. } = &mut *self else { return Poll::Pending };
+        let output = task::ready!(span.in_scope(|| running.as_mut().poll(task)));
+        self.running = None;
+        Poll::Ready(output)
+    }
+}
+
+impl<T: Send> Drop for Outliving<T> {
+    fn drop(&mut self) {
+        if let (Some(running), Some(write)) = (self.running.take(), &self.write) {
+            write.carry_on(running, &self.span);
         }
     }
 }

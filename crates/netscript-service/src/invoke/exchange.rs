@@ -89,6 +89,11 @@ impl Exchange {
         }
     }
 
+    /// Takes the share of a body that the transport has already read.
+    pub(crate) fn cover(&mut self, body: Share) {
+        self.share = body;
+    }
+
     /// Takes over from one of a bundle's calls what belongs on the bundle's own answer.
     pub(crate) fn absorb(&mut self, part: &mut Self) {
         self.admission.absorb(&mut part.admission);

@@ -13,6 +13,7 @@ mod bundle;
 mod capacity;
 mod detach;
 mod exchange;
+mod log;
 mod run;
 mod stream;
 
@@ -26,7 +27,8 @@ use http::{HeaderMap, Method};
 use netscript_core::wire::{Protocol, RawInput, rpc};
 
 pub(crate) use body::BodyLimit;
-pub(crate) use detach::Write;
+pub(crate) use bundle::ANONYMOUS_BYTES;
+pub(crate) use detach::{Outliving, Write};
 pub(crate) use exchange::Exchange;
 pub use exchange::RequestId;
 pub(crate) use run::Admitted;

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use futures_util::task::AtomicWaker;
 use hyper::rt::{Sleep, Timer};
 
+use crate::support::Seat;
+
 const BUSY: u64 = u64::MAX;
 
 /// A new connection counts as idle only after this, since its first request is on its way.
@@ -69,16 +71,28 @@ impl Activity {
 
     /// Resolves if the connection is asked to close while it is still idle.
     pub(super) async fn evicted(&self) {
-        poll_fn(|task| {
-            self.task.register(task.waker());
-            let is_evicted = self.is_evicted.load(Relaxed) && self.is_evicted.swap(false, Relaxed);
-            if is_evicted && self.idle_time(Instant::now()).is_some() {
-                Poll::Ready(())
-            } else {
-                Poll::Pending
-            }
-        })
-        .await;
+        poll_fn(|task| self.poll_evicted(task)).await;
+    }
+
+    fn poll_evicted(&self, task: &Context<'_>) -> Poll<()> {
+        self.task.register(task.waker());
+        let is_evicted = self.is_evicted.load(Relaxed) && self.is_evicted.swap(false, Relaxed);
+        if is_evicted && self.idle_time(Instant::now()).is_some() {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+}
+
+impl Seat for Activity {
+    fn keep(&self) {
+        self.work();
+    }
+
+    fn poll_needed(&self, task: &mut Context<'_>) -> Poll<()> {
+        self.wait_from(Instant::now());
+        self.poll_evicted(task)
     }
 }
 

@@ -3,8 +3,10 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -16,6 +18,7 @@ use super::activity::{Activity, HeadTimer};
 use super::overflow::handle_if;
 use super::receive::tls_files_from_env;
 use super::socket::Socket;
+use crate::support::Seat;
 use crate::{ConfigError, ServiceApp, Transport};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
@@ -124,8 +127,11 @@ impl Connections {
         let (head_timeout, idle_timeout) = (self.header_read_timeout, self.idle_timeout);
         let timer = HeadTimer { activity: Arc::clone(&activity), head_timeout, idle_timeout };
         let has_seat = !activity.is_overflow;
-        let service = service_fn(move |request| {
+        let service = service_fn(move |mut request: http::Request<Incoming>| {
             activity.work();
+            if request.extensions().get::<OnUpgrade>().is_some() {
+                request.extensions_mut().insert(Arc::clone(&activity) as Arc<dyn Seat>);
+            }
             handle_if(has_seat, &app, transport.receive(request))
         });
         let connection = http1::Builder::new()

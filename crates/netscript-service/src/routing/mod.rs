@@ -5,10 +5,12 @@ pub(crate) mod path;
 mod procedures;
 mod raw;
 pub mod rpc_path;
+mod socket_options;
 mod tree;
 
 use std::borrow::Cow;
 
+use http::header::UPGRADE;
 use http::request::Parts;
 use http::{Method, Uri};
 use netscript_core::contract::RoutePath;
@@ -19,6 +21,7 @@ pub use options::RpcOptions;
 pub(crate) use procedures::{Found, Procedures, prefix};
 pub(crate) use raw::RawRoute;
 pub use raw::RouteMethod;
+pub use socket_options::WebSocketOptions;
 
 use crate::ProcedureInfo;
 
@@ -35,6 +38,7 @@ pub(crate) struct Routes {
     pub(crate) documents: Vec<&'static str>,
     pub(crate) procedures: Procedures,
     pub(crate) max_batch: Option<usize>,
+    pub(crate) has_sockets: bool,
     pub(crate) raw: Vec<RawRoute>,
 }
 
@@ -56,6 +60,8 @@ pub(crate) enum Target {
     Procedure(Found),
     /// A batch, under the RPC mount whose prefix has this length.
     Batch(usize),
+    /// A request to make a WebSocket of an RPC mount.
+    Socket,
     Raw(usize),
     Nothing,
 }
@@ -101,11 +107,27 @@ impl Routes {
             self.raw.iter().position(|raw| raw.method.covers(method) && raw.matches(route.path()))
         };
         let target = is_document.then_some(Target::Document);
+        let target = target.or_else(|| self.is_upgrade(request).then_some(Target::Socket));
         let target = target.or_else(|| batch().map(Target::Batch));
         let target = target.or_else(|| procedure().map(Target::Procedure));
         route.target = target.or_else(|| raw().map(Target::Raw)).unwrap_or(Target::Nothing);
         route.has_input_in_url |= self.method_for_guards(&route) == Method::GET;
         route
+    }
+
+    #[inline]
+    fn is_upgrade(&self, request: &Parts) -> bool {
+        let path = request.uri.path();
+        self.has_sockets
+            && request.method == Method::GET
+            && request
+                .headers
+                .get(UPGRADE)
+                .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"websocket"))
+            && self
+                .procedures
+                .rpc_mount_of(path)
+                .is_some_and(|end| matches!(&path[end..], "" | "/"))
     }
 
     /// The procedure that a route leads to.
@@ -142,7 +164,7 @@ impl Routes {
     pub(crate) fn template(&self, route: &Route) -> Option<String> {
         let path = route.uri.path();
         Some(match route.target {
-            Target::Document => route.path().to_owned(),
+            Target::Document | Target::Socket => route.path().to_owned(),
             _ if route.is_get_or_head() && self.immediate.contains(&route.path()) => {
                 route.path().to_owned()
             }

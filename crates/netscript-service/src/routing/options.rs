@@ -1,3 +1,4 @@
+use super::WebSocketOptions;
 use crate::Router;
 
 /// Where and how procedures are served.
@@ -10,13 +11,14 @@ pub struct RpcOptions {
     pub(super) deprecated_routes: Vec<(String, String)>,
     pub(super) rpc_router: Option<Router>,
     pub(crate) max_batch: Option<usize>,
+    pub(crate) websocket: Option<WebSocketOptions>,
     pub(crate) trace_context: bool,
     pub(crate) debug: Option<bool>,
     pub(crate) redact_fields: Vec<String>,
 }
 
 impl RpcOptions {
-    /// RPC under `/api/rpc` and REST under `/api`, without batches.
+    /// RPC under `/api/rpc` and REST under `/api`, without batches or sockets.
     pub fn new() -> Self {
         Self {
             rpc_path: Some("/api/rpc".into()),
@@ -25,6 +27,7 @@ impl RpcOptions {
             deprecated_routes: Vec::new(),
             rpc_router: None,
             max_batch: None,
+            websocket: None,
             trace_context: true,
             debug: None,
             redact_fields: Vec::new(),
@@ -72,6 +75,16 @@ impl RpcOptions {
     /// Accepts batches of up to `max_calls`.
     pub fn batching_up_to(self, max_calls: usize) -> Self {
         Self { max_batch: Some(max_calls), ..self }
+    }
+
+    /// Lets the RPC mount be upgraded, for the link of `@orpc/client/websocket`.
+    pub fn websocket(self) -> Self {
+        self.websocket_with(WebSocketOptions::new())
+    }
+
+    /// [`websocket`](Self::websocket), with options.
+    pub fn websocket_with(self, options: WebSocketOptions) -> Self {
+        Self { websocket: Some(options), ..self }
     }
 
     /// Whether handlers see `traceparent` and `tracestate`. They do by default.

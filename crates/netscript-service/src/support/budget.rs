@@ -65,6 +65,10 @@ impl Budget {
             || self.held.load(Ordering::Relaxed).saturating_add(bytes) <= self.limit / 32
     }
 
+    pub(crate) fn is_half_free(&self) -> bool {
+        self.held.load(Ordering::Relaxed) <= self.limit / 2
+    }
+
     /// Whether this much would fit if nothing else were held.
     pub(crate) const fn could_hold(&self, bytes: usize) -> bool {
         bytes <= self.ceiling_for(bytes)

@@ -6,6 +6,7 @@ pub(crate) mod env;
 pub(crate) mod outbound;
 pub(crate) mod refusal;
 mod scheme;
+mod seat;
 mod stall;
 pub(crate) mod unwind;
 
@@ -16,6 +17,7 @@ use axum::extract::ConnectInfo;
 pub(crate) use budget::{Budget, Share};
 pub use refusal::InternalError;
 pub use scheme::Transport;
+pub(crate) use seat::Seat;
 pub(crate) use stall::Stall;
 
 /// The peer that an axum host, or a layer, has named.

@@ -10,15 +10,16 @@ use futures_util::future::{BoxFuture, join_all, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use http::header::SET_COOKIE;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use netscript_core::client::IDEMPOTENCY_KEY;
 use netscript_core::wire::rpc::batch::{self, Item};
 use netscript_core::wire::{self, JSON, Payload, Protocol, StreamItem};
 
+use super::claims::{is_for_the_request_alone, route_under};
 use super::http::Service;
 use super::sse;
 use crate::invoke::{Admitted, Call, Exchange, Invoker};
-use crate::routing::{Found, Route, Target, path};
+use crate::routing::{Route, Target, path};
 use crate::support::Budget;
 use crate::support::refusal::Refusal;
 use crate::{ProcedureInfo, Response};
@@ -142,13 +143,9 @@ fn route_of(
     let claimed = method.unwrap_or(batch.route.method.clone());
     // An item's claim to be a `GET` must not get a write past a rule that goes by method.
     let method = if METHODS.contains(&claimed) { &batch.route.method } else { &claimed };
-    let mut route = Route::new(method.clone(), uri);
+    let mount = batch.route.uri.path().get(..mount).unwrap_or_default();
+    let mut route = route_under(&service.invoker.routes, mount, method.clone(), uri);
     route.has_input_in_url = [Method::GET, Method::HEAD].contains(&claimed);
-    let is_in_mount = |found: &Found| {
-        route.uri.path().get(..found.route_start) == batch.route.uri.path().get(..mount)
-    };
-    let found = service.invoker.routes.procedures.rpc(route.uri.path());
-    route.target = found.filter(is_in_mount).map_or(Target::Nothing, Target::Procedure);
     route
 }
 
@@ -166,27 +163,6 @@ fn headers_of(real: &HeaderMap, claimed: &HeaderMap) -> HeaderMap {
         }
     }
     headers
-}
-
-/// Credentials, what proxies vouch for, and what describes the real request's body.
-fn is_for_the_request_alone(name: &HeaderName) -> bool {
-    let names = [
-        "authorization",
-        "proxy-authorization",
-        "cookie",
-        "x-api-key",
-        "host",
-        "origin",
-        "forwarded",
-        "via",
-        "x-real-ip",
-        "x-client-ip",
-        "true-client-ip",
-        "cf-connecting-ip",
-    ];
-
-    names.contains(&name.as_str())
-        || ["x-forwarded-", "content-"].iter().any(|prefix| name.as_str().starts_with(prefix))
 }
 
 async fn admit(

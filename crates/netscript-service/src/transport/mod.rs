@@ -2,8 +2,10 @@
 
 mod app;
 mod batch;
+mod claims;
 pub(crate) mod http;
 mod memory;
+pub(crate) mod socket;
 mod sse;
 mod version;
 

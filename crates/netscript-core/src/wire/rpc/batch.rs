@@ -1,13 +1,12 @@
 //! Several calls in one request.
 
-use std::collections::BTreeMap;
-
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, Uri};
+use http::{HeaderMap, HeaderName, Method, Response, Uri};
 use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::headers::{self, Headers};
 use crate::Error;
 use crate::contract::PATH;
 use crate::wire::body::Body;
@@ -39,16 +38,9 @@ struct Written<'a> {
     url: String,
     method: Option<String>,
     #[serde(default)]
-    headers: BTreeMap<String, Option<HeaderValues>>,
+    headers: Headers,
     #[serde(borrow)]
     body: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum HeaderValues {
-    One(String),
-    Many(Vec<String>),
 }
 
 /// The items of a batch. `body` is `None` for a `GET`.
@@ -80,18 +72,8 @@ fn read_item(json: &RawValue) -> Result<Item, crate::BoxError> {
     }
     let written: Written<'_> = serde_json::from_str(json.get())?;
     let mut headers = HeaderMap::new();
-    for (name, values) in written.headers {
-        let values = match values {
-            None => Vec::new(),
-            Some(HeaderValues::One(value)) => vec![value],
-            Some(HeaderValues::Many(values)) => values,
-        };
-        for value in values {
-            headers.try_append(
-                name.parse::<HeaderName>()?,
-                HeaderValue::from_bytes(value.as_bytes())?,
-            )?;
-        }
+    for (name, value) in written.headers.0 {
+        headers.try_append(name, value)?;
     }
     Ok(Item {
         method: written.method.map(|method| method.parse()).transpose()?,
@@ -103,20 +85,17 @@ fn read_item(json: &RawValue) -> Result<Item, crate::BoxError> {
 
 /// The JSON for the outcome of the item at `index`. A body that is not JSON is taken as text.
 pub fn result(index: usize, response: &Response<Bytes>) -> Vec<u8> {
-    let names = response.headers().keys().filter(|name| *name != http::header::CONTENT_TYPE);
-    let headers = names.map(|name| {
-        let values = response.headers().get_all(name).iter().filter_map(|v| v.to_str().ok());
-        (name.as_str().to_owned(), values.collect::<Vec<_>>().join(", ").into())
-    });
-    let headers = serde_json::Value::Object(headers.collect());
     let status = response.status().as_u16();
-    let mut json = format!(r#"{{"index":{index},"status":{status},"headers":{headers},"body":"#);
+    let mut json = format!(r#"{{"index":{index},"status":{status},"headers":"#).into_bytes();
+    headers::write(&mut json, response.headers(), false);
+    json.extend_from_slice(br#","body":"#);
     let body = String::from_utf8_lossy(response.body());
     match response.headers().get(http::header::CONTENT_TYPE) == Some(&JSON) {
-        true => json += &body,
-        false => json += &serde_json::Value::from(body).to_string(),
+        true => json.extend_from_slice(body.as_bytes()),
+        false => headers::write_text(&mut json, &body),
     }
-    (json + "}").into()
+    json.push(b'}');
+    json
 }
 
 fn malformed(problem: impl std::fmt::Display) -> Error {

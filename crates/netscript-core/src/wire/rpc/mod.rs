@@ -1,9 +1,12 @@
-//! All that is particular to version 1 of oRPC's protocol: the envelope, its tags and batches.
+//! All that is particular to version 1 of oRPC's protocol: the envelope, its tags, batches and
+//! the messages on a socket.
 
 pub mod batch;
 pub(crate) mod client;
+mod headers;
 mod input;
 mod output;
+pub mod socket;
 pub mod version;
 
 use http::Method;

@@ -64,6 +64,12 @@ pub trait Authenticator: Send + Sync + 'static {
         true
     }
 
+    /// The headers that this believes without proof, because a gateway sets them. A call on a
+    /// WebSocket cannot add them. By default there are none.
+    fn trusted_headers(&self) -> Vec<HeaderName> {
+        Vec::new()
+    }
+
     /// Refuses an authenticator that is set up wrongly, before any request.
     fn check(&self) -> Result<(), ConfigError> {
         Ok(())
@@ -76,6 +82,8 @@ pub(super) trait DynAuthenticator: Send + Sync {
     -> BoxFuture<'a, Result<AuthnResult, BoxError>>;
 
     fn satisfies(&self, access: &Access) -> bool;
+
+    fn trusts(&self) -> Vec<HeaderName>;
 
     fn validate(&self) -> Result<(), ConfigError>;
 }
@@ -90,6 +98,10 @@ impl<A: Authenticator> DynAuthenticator for A {
 
     fn satisfies(&self, access: &Access) -> bool {
         self.can_satisfy(access)
+    }
+
+    fn trusts(&self) -> Vec<HeaderName> {
+        self.trusted_headers()
     }
 
     fn validate(&self) -> Result<(), ConfigError> {

@@ -59,6 +59,11 @@ impl Authenticator for TrustedHeader {
         Ok(AuthnResult::accept(principal))
     }
 
+    fn trusted_headers(&self) -> Vec<HeaderName> {
+        let others = [&self.scopes, &self.roles, &self.claims].into_iter().flatten();
+        others.chain([&self.subject]).cloned().collect()
+    }
+
     fn can_satisfy(&self, access: &Access) -> bool {
         !access.is_internal()
             && (access.scopes().is_empty() || self.scopes.is_some())

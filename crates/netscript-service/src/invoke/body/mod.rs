@@ -25,7 +25,7 @@ const WHOLE_BODY_PATIENCE: u32 = 20;
 
 pub(crate) struct BodyLimit {
     pub(crate) max_bytes: usize,
-    idle_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
     pub(crate) budget: Arc<Budget>,
     saturation: Saturation,
 }
@@ -52,7 +52,7 @@ impl BodyLimit {
     }
 
     /// The refusal of a call that the budget has no room for.
-    pub(super) fn crowded(&self) -> Box<Refusal> {
+    pub(crate) fn crowded(&self) -> Box<Refusal> {
         self.saturation.note();
         self.budget.note_refusal();
         Refusal::unavailable("The service has no memory to spare for a call of this size")

@@ -1,16 +1,20 @@
 //! The end of the pipeline: the matched route.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
 use http::request::Parts;
 use netscript_core::wire::{Payload, Protocol};
+use tracing::Span;
 
 use super::docs::{Docs, nested_prefix};
 use super::take;
-use crate::invoke::{Call, Invoker};
-use crate::routing::{Found, Target};
+use crate::invoke::{Call, Exchange, Invoker, Write};
+use crate::observe::telemetry::{self, RequestTrace};
+use crate::routing::{Found, Route, Target};
 use crate::support::refusal::Refusal;
+use crate::transport::socket::{self, Sockets};
 use crate::transport::{batch, sse, version};
 use crate::{Request, Response};
 
@@ -20,10 +24,28 @@ pub(crate) struct Service {
     pub(crate) base_path: Option<String>,
     pub(crate) docs: Docs,
     pub(crate) invoker: Arc<Invoker>,
+    pub(crate) sockets: Option<Arc<Sockets>>,
 }
 
 impl Service {
-    pub(super) async fn dispatch(&self, call: &mut Call, body: Body) -> Response {
+    /// Makes a call of a request from outside, and gives the span to run it in.
+    #[inline]
+    pub(in crate::transport) fn open(
+        &self,
+        head: Parts,
+        route: Route,
+        peer: Option<SocketAddr>,
+        write: Option<Arc<Write>>,
+    ) -> (Call, Span) {
+        let Invoker { routes, procedure_log, .. } = &*self.invoker;
+        let mut exchange = Exchange::new(&head.headers, peer, write);
+        let span = telemetry::request_span(exchange.request_id.as_str());
+        let service = (&*self.name, &procedure_log.redactor);
+        exchange.trace = RequestTrace::start(&span, service, routes, &route, &head, peer);
+        (Call { head, credentials: None, route, exchange }, span)
+    }
+
+    pub(super) async fn dispatch(self: &Arc<Self>, call: &mut Call, body: Body) -> Response {
         if let Some(refusal) = version::refuse_batch(&self.invoker, call) {
             let counted = Box::pin(self.invoker.count_early(call, usize::MAX)).await;
             return counted.map_or_else(|over| over.response(), |()| refusal);
@@ -71,8 +93,15 @@ impl Service {
         })
     }
 
-    /// A raw route, the docs, or nothing.
-    async fn serve_other(&self, call: &mut Call, body: Body) -> Result<Response, Box<Refusal>> {
+    /// An upgrade, a raw route, the docs, or nothing.
+    async fn serve_other(
+        self: &Arc<Self>,
+        call: &mut Call,
+        body: Body,
+    ) -> Result<Response, Box<Refusal>> {
+        if let (Target::Socket, Some(sockets)) = (call.route.target, &self.sockets) {
+            return socket::accept(self, sockets, call).await;
+        }
         let Invoker { routes, body_limit, timeout, .. } = &*self.invoker;
         self.invoker.admit(call).await?;
         let Call { head, route, exchange, .. } = &mut *call;

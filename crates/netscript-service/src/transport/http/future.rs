@@ -9,7 +9,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Span;
 
 use crate::Response;
-use crate::invoke::Write;
+use crate::invoke::{Outliving, Write};
 
 /// The response to one request.
 ///
@@ -17,9 +17,7 @@ use crate::invoke::Write;
 /// background, for up to its timeout or else 60 s, and shutdown waits for it.
 #[must_use]
 pub struct ResponseFuture {
-    running: Option<BoxFuture<'static, Response>>,
-    span: Span,
-    write: Option<Arc<Write>>,
+    running: Outliving<Response>,
     /// Keeps shutdown waiting, where no connection of ours does.
     pub(in crate::transport) in_flight: Option<TaskTrackerToken>,
 }
@@ -30,7 +28,7 @@ impl ResponseFuture {
         span: Span,
         write: Option<Arc<Write>>,
     ) -> Self {
-        Self { running: Some(running), span, write, in_flight: None }
+        Self { running: Outliving::new(running, span, write), in_flight: None }
     }
 }
 
@@ -38,18 +36,9 @@ impl Future for ResponseFuture {
     type Output = Result<Response, Infallible>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { running: Some(running), span, .. } = &mut *self else { return Poll::Pending };
-        let response = ready!(span.in_scope(|| running.as_mut().poll(task)));
-        (self.running, self.in_flight) = (None, None);
+        let response = ready!(Pin::new(&mut self.running).poll(task));
+        self.in_flight = None;
         Poll::Ready(Ok(response))
-    }
-}
-
-impl Drop for ResponseFuture {
-    fn drop(&mut self) {
-        if let (Some(running), Some(write)) = (self.running.take(), &self.write) {
-            write.carry_on(running, &self.span);
-        }
     }
 }
 

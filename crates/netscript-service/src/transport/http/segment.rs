@@ -12,7 +12,7 @@ use tracing::Span;
 use super::layer::{Crossing, Layered};
 use super::{ResponseFuture, Service, Stage};
 use crate::invoke::{Call, Exchange, Write};
-use crate::observe::telemetry::{self, RequestTrace};
+use crate::routing::Target;
 use crate::support::refusal::Refusal;
 use crate::support::unwind::caught;
 use crate::{Request, Response};
@@ -31,22 +31,12 @@ impl Segment {
         request: Request,
         peer: Option<SocketAddr>,
     ) -> ResponseFuture {
-        let Service { name, invoker, .. } = &*self.service;
+        let invoker = &self.service.invoker;
         let may_write = self.next.is_some() || request.method() != Method::GET;
         let write = may_write.then(|| Write::new(&invoker.lifecycle));
-        let mut exchange = Exchange::new(request.headers(), peer, write.clone());
         let (mut head, body) = request.into_parts();
         let route = invoker.routes.find(&mut head);
-        let span = telemetry::request_span(exchange.request_id.as_str());
-        exchange.trace = RequestTrace::start(
-            &span,
-            (name, &invoker.procedure_log.redactor),
-            &invoker.routes,
-            &route,
-            &head,
-            peer,
-        );
-        let call = Call { head, credentials: None, route, exchange };
+        let (call, span) = self.service.open(head, route, peer, write.clone());
         ResponseFuture::new(Box::pin(Arc::clone(self).run(call, body, None)), span, write)
     }
 
@@ -79,6 +69,12 @@ impl Segment {
             let mut passed = 0;
             let outcome = {
                 let inwards = pin!(async {
+                    // Ahead of any layer, which could make an identity of them.
+                    if let (Target::Socket, Some(sockets)) =
+                        (call.route.target, &self.service.sockets)
+                    {
+                        sockets.drop_ambient_credentials(&mut call.head);
+                    }
                     for stage in &self.stages {
                         if let Some(response) = stage.before(&self.service, &mut call).await {
                             return Ok(response);

@@ -6,7 +6,7 @@ use http::{HeaderValue, Method};
 
 use super::cors::CorsPolicy;
 use super::{Info, Service};
-use crate::invoke::{Call, RequestId};
+use crate::invoke::Call;
 use crate::logging::LoggerOptions;
 use crate::{HealthOptions, Response};
 
@@ -22,15 +22,14 @@ pub(crate) enum Stage {
 impl Stage {
     /// The response, if the request ends here.
     pub(super) async fn before(&self, service: &Service, call: &mut Call) -> Option<Response> {
-        let (invoker, Call { head, route, exchange, .. }) = (&service.invoker, &*call);
+        let (invoker, Call { head, route, .. }) = (&service.invoker, &*call);
         // The rarer futures are boxed, so that their size does not weigh on every other request.
         match self {
             Self::Cors(cors) => {
                 (route.method == Method::OPTIONS).then(|| cors.preflight(&head.headers))
             }
             Self::Log(logger) => {
-                logger.started(route, exchange.request_id.as_str());
-                call.exchange.is_logged = !logger.skips(route);
+                call.log_start(logger);
                 None
             }
             Self::Quotas(until) => {
@@ -59,19 +58,7 @@ impl Stage {
     ) {
         match self {
             Self::Cors(cors) => cors.decorate(origin, response.headers_mut()),
-            Self::Log(logger) => {
-                let (id, principal) =
-                    (&call.exchange.request_id, &call.exchange.admission.principal);
-                logger.completed(
-                    &call.route,
-                    id.as_str(),
-                    response.status(),
-                    started,
-                    principal.as_ref(),
-                    response.extensions().get(),
-                );
-                response.headers_mut().insert(RequestId::HEADER, id.0.clone());
-            }
+            Self::Log(logger) => call.log_end(logger, started, response),
             Self::Quotas(_) | Self::Health(_) | Self::Info(_) => {}
         }
     }

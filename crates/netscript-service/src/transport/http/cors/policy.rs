@@ -15,6 +15,7 @@ use crate::{ConfigError, Response};
 const OWNED: [HeaderName; 6] =
     [ALLOW_ORIGIN, ALLOW_CREDENTIALS, EXPOSE_HEADERS, ALLOW_METHODS, ALLOW_HEADERS, MAX_AGE];
 
+#[derive(Clone)]
 pub(crate) struct CorsPolicy {
     origins: Origins,
     on_allowed_responses: Vec<(HeaderName, HeaderValue)>,
@@ -52,6 +53,14 @@ impl CorsPolicy {
                 (MAX_AGE, cors.max_age.map(|age| age.as_secs().to_string()).unwrap_or_default()),
             ])?,
         })
+    }
+
+    pub(crate) fn allows(&self, origin: Option<&HeaderValue>) -> bool {
+        self.origins.allow(origin).is_some()
+    }
+
+    pub(crate) fn allows_credentials(&self) -> bool {
+        self.on_every_response.iter().any(|(name, _)| name == ALLOW_CREDENTIALS)
     }
 
     /// The whole answer to an `OPTIONS` request.

@@ -38,6 +38,9 @@ export async function startOrders(t, env = {}, cwd = emptyFolder(t)) {
     port,
     token,
     output: () => output,
+    /** As a hung machine: its connections stay open, and nothing is answered. */
+    freeze: () => child.kill('SIGSTOP'),
+    thaw: () => child.kill('SIGCONT'),
     /** Calls the REST API under a new key, and gives the body. */
     async call(method, path, input) {
       const headers = {

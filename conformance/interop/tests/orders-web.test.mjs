@@ -1,54 +1,12 @@
 // The example's web page, in Chromium, against the example itself.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { after, test } from 'node:test';
-import { openPage } from '../lib/browser.mjs';
-import { emptyFolder, ORDERS, startOrders } from '../lib/orders.mjs';
+import { test } from 'node:test';
+import { ORDERS } from '../lib/orders.mjs';
+import { read, visit, WEB, web } from '../lib/orders-page.mjs';
 import { project } from '../lib/typescript.mjs';
-
-const WEB = new URL('../../../examples/orders/web', import.meta.url);
-const web = project(WEB);
-const read = (name) => readFileSync(join(web.folder, name), 'utf8');
-after(web.remove);
-
-/** Runs the page's own `start` script, on a free port, and gives its origin. */
-async function servePage(t) {
-  const [program, ...args] = JSON.parse(read('package.json')).scripts.start.replace(':5173', ':0').split(' ');
-  // esbuild serves until its input closes.
-  const server = spawn(join(web.folder, 'node_modules/.bin', program), args, { cwd: web.folder });
-  t.after(() => server.stdin.end());
-  for await (const line of createInterface(server.stderr)) {
-    const origin = line.match(/http:\/\/127\.0\.0\.1:\d+/)?.[0];
-    if (origin) return origin;
-  }
-  throw new Error('the page was not served');
-}
-
-async function visit(t) {
-  const [origin, folder] = [await servePage(t), emptyFolder(t)];
-  const start = (env) => startOrders(t, { NETSCRIPT_CORS_ORIGINS: origin, ...env }, folder);
-  const orders = await start();
-  const { page, errors } = await openPage(t, { width: 900, height: 640 });
-  await page.goto(origin);
-  const press = (name, within = page) => within.getByRole('button', { name }).click();
-  return {
-    errors,
-    orders,
-    page,
-    press,
-    start,
-    row: (text) => page.getByRole('listitem').filter({ hasText: text }),
-    sees: (text) => page.getByText(text, { exact: true }).waitFor(),
-    async connect(token) {
-      await page.getByLabel('Service').fill(orders.origin);
-      await page.getByLabel('Token').fill(token);
-      await press('Connect');
-    },
-  };
-}
 
 test('the checked-in contract is current', () => {
   const current = execFileSync(ORDERS, ['--typescript'], { encoding: 'utf8' });
@@ -60,7 +18,7 @@ test('the page and its contract compile', () => {
 });
 
 test("the manual's samples compile against the same contract", (t) => {
-  const manual = readFileSync(new URL('../../../docs/typescript.md', import.meta.url), 'utf8');
+  const manual = ['typescript', 'websocket'].map((name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8')).join('');
   const samples = [...manual.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], at) => [`src/sample${at}.ts`, code]);
   assert.ok(samples.length > 0);
   const withSamples = project(WEB, Object.fromEntries(samples));
@@ -89,6 +47,7 @@ test('the page lists, places and cancels orders, and shows what others do', asyn
   if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, 'orders-page.png') });
 
   await press('Cancel', row('Espresso beans'));
+  await press('Yes, cancel it');
   await row('Espresso beans').getByText('cancelled').waitFor();
   const stored = (await orders.call('GET', '/orders')).orders;
   assert.deepEqual(stored.map(({ status }) => status), ['placed', 'cancelled', 'cancelled']);
@@ -107,6 +66,7 @@ test('the page fetches older orders, and outlasts a restart of the service', asy
 
   await orders.stop();
   await sees('Connecting');
+  await page.mouse.move(0, 0);
   const restarted = await start({ PORT: orders.port, ORDERS_TOKEN: orders.token });
   await restarted.call('POST', '/orders', { item: 'Saucer', quantity: 1 });
   await sees('1 × Saucer');

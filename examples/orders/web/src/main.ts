@@ -1,83 +1,70 @@
-import { isDefinedError, ORPCError, safe } from '@orpc/client';
-import { connect, type Orders } from './client';
+import { safe } from '@orpc/client';
+import { explain, type Orders, socketUrl } from './client';
+import { Connection } from './connection';
 import type { Order } from './contract';
-import { button, clearOrders, field, form, report, showConnection, showOrder } from './view';
-
-const RECONNECT_MS = 2000;
+import { follow } from './feed';
+import { OrderList } from './list';
+import { button, confirmed, describe, field, form, isBusy, report, showConnection, whilePending } from './view';
 
 form('connect').onsubmit = async (event) => {
   event.preventDefault();
-  const orders = connect(field('service').value, field('token').value.trim());
-  const { error } = await safe(orders.list({ limit: 1 }));
-  report(explain(error));
-  if (!error) openShop(orders);
+  if (isBusy(button('open'))) return;
+  const url = socketUrl(field('service').value.trim());
+  if (!url) return showConnection('Signed out', 'Give the service as an address, such as localhost:3000.');
+  showConnection('Signed out');
+  const connection = new Connection(url, field('token').value.trim());
+  const trial = connection.call((orders) => orders.list({ limit: 1 }));
+  const { error } = await safe(whilePending(`Connecting to ${url.host}…`, button('open'), trial));
+  const reason = error ?? (await runShop(connection));
+  connection.close();
+  showConnection('Signed out', explain(reason));
 };
 
-function openShop(orders: Orders) {
-  const show = (order: Order) => showOrder(order, () => cancel(order.id));
+/** Runs until the service refuses the token, and gives that error. */
+function runShop(connection: Connection): Promise<unknown> {
+  const list = new OrderList({ cancel, loadOlder });
 
-  async function load(cursor: number | null) {
-    const page = await orders.list({ cursor });
-    page.orders.forEach(show);
-    button('more').hidden = page.nextCursor === null;
-    button('more').onclick = () => load(page.nextCursor).catch((error) => report(explain(error)));
+  /** Sees a call through, however many sockets that takes. */
+  const act = <T>(text: string, pressed: HTMLButtonElement, call: (orders: Orders) => Promise<T>): Promise<T> =>
+    whilePending(text, pressed, connection.insist(call));
+
+  async function loadOlder(cursor: number): Promise<void> {
+    if (isBusy(button('more'))) return;
+    const { error, data: page } = await safe(act('Loading…', button('more'), (orders) => orders.list({ cursor })));
+    if (page) list.showPage(page);
+    else report(`Older orders were not loaded. ${explain(error)}`);
   }
 
-  async function cancel(id: number) {
+  async function cancel(order: Order, pressed: HTMLButtonElement): Promise<void> {
+    const { id } = order;
+    if (isBusy(pressed) || !(await confirmed(`Cancel order #${id}, ${describe(order)}? This is final.`))) return;
     const context = { idempotencyKey: crypto.randomUUID() };
-    const { error, data: order } = await safe(orders.cancel({ id }, { context }));
-    if (isDefinedError(error) && error.code === 'ALREADY_CANCELLED') {
-      return report(`Order #${error.data.id} was already cancelled.`);
-    }
-    report(explain(error));
-    if (order) show(order);
+    const call = (orders: Orders) => orders.cancel({ id }, { context });
+    const { error, data: cancelled } = await safe(act(`Cancelling order #${id}…`, pressed, call));
+    if (cancelled) list.show(cancelled);
+    else report(`Order #${id}: ${explain(error)}`);
   }
 
   // One key for each filling of the form: a double click or a retry places one order.
-  let idempotencyKey = crypto.randomUUID();
-  form('place').oninput = () => (idempotencyKey = crypto.randomUUID());
+  const newFilling = () => ({ idempotencyKey: crypto.randomUUID(), isSent: false });
+  let filling = newFilling();
+  form('place').oninput = () => (filling = newFilling());
   form('place').onsubmit = async (event) => {
     event.preventDefault();
+    const sent = filling;
+    if (sent.isSent) return;
+    sent.isSent = true;
     const input = { item: field('item').value, quantity: field('quantity').valueAsNumber };
-    const { error, data: order } = await safe(orders.place(input, { context: { idempotencyKey } }));
-    report(explain(error));
-    if (!order) return;
-    show(order);
+    const call = (orders: Orders) => orders.place(input, { context: { idempotencyKey: sent.idempotencyKey } });
+    const { error, data: order } = await safe(act(`Placing ${describe(input)}…`, button('order-it'), call));
+    sent.isSent = false;
+    if (!order) return report(`${describe(input)}: ${explain(error)}`);
+    list.show(order);
+    // Whatever has been typed since is the next order.
+    if (filling !== sent) return;
     form('place').reset();
+    filling = newFilling();
   };
 
-  async function watch() {
-    // Watching before listing leaves no gap in which a change could be missed.
-    const updates = await orders.watch();
-    try {
-      clearOrders();
-      await load(null);
-      showConnection('Live');
-      for await (const order of updates) show(order);
-    } finally {
-      await updates.return(undefined);
-    }
-  }
-
-  async function keepWatching() {
-    const { error } = await safe(watch());
-    if (isRefusal(error)) {
-      showConnection('Signed out');
-      return report(explain(error));
-    }
-    showConnection('Connecting');
-    setTimeout(keepWatching, RECONNECT_MS);
-  }
-
-  showConnection('Connecting');
-  keepWatching();
-}
-
-const isRefusal = (error: unknown) => error instanceof ORPCError && error.status === 401;
-
-function explain(error: Error | null): string {
-  if (!error) return '';
-  if (isRefusal(error)) return 'The service does not accept this token.';
-  if (error instanceof ORPCError) return error.message;
-  return `Cannot reach the service. Is it running, with NETSCRIPT_CORS_ORIGINS=${location.origin}?`;
+  return follow(connection, list);
 }

@@ -1,44 +1,58 @@
-import type { Order } from './contract';
+import type { NewOrder } from './contract';
 
-const element = (id: string) => document.getElementById(id)!;
-export const form = (id: string) => element(id) as HTMLFormElement;
-export const field = (id: string) => element(id) as HTMLInputElement;
-export const button = (id: string) => element(id) as HTMLButtonElement;
+export const element = (id: string): HTMLElement => document.getElementById(id)!;
+export const form = (id: string): HTMLFormElement => element(id) as HTMLFormElement;
+export const field = (id: string): HTMLInputElement => element(id) as HTMLInputElement;
+export const button = (id: string): HTMLButtonElement => element(id) as HTMLButtonElement;
 
-const dates = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+export const describe = ({ quantity, item }: NewOrder): string => `${quantity} × ${item}`;
 
-export function report(problem: string) {
-  element('problem').textContent = problem;
+/** Each is cleared by its own recovery, and that of the connection comes first. */
+const problems = { ofConnection: '', ofAction: '' };
+const pending = new Set<{ text: string; pressed: HTMLButtonElement }>();
+
+function showProblem(change: Partial<typeof problems>): void {
+  Object.assign(problems, change);
+  element('problem').textContent = problems.ofConnection || problems.ofAction;
 }
 
-export function showConnection(state: 'Signed out' | 'Connecting' | 'Live') {
+export function report(problem: string): void {
+  showProblem({ ofAction: problem });
+}
+
+export function showConnection(state: 'Signed out' | 'Connecting' | 'Live', problem = ''): void {
   element('connect').hidden = state !== 'Signed out';
   element('shop').hidden = state === 'Signed out';
   element('connection').textContent = element('connection').dataset.state = state;
+  showProblem({ ofConnection: problem });
 }
 
-export function clearOrders() {
-  element('orders').replaceChildren();
+export const isBusy = (pressed: HTMLButtonElement): boolean => pressed.ariaBusy === 'true';
+
+/** Shows that the work of a button is under way, for as long as it is. */
+export async function whilePending<T>(text: string, pressed: HTMLButtonElement, work: Promise<T>): Promise<T> {
+  const entry = { text, pressed };
+  const show = (): void => {
+    element('pending').textContent = [...pending].map((each) => each.text).join(' ');
+    pressed.ariaBusy = String([...pending].some((each) => each.pressed === pressed));
+  };
+  report('');
+  pending.add(entry);
+  show();
+  try {
+    return await work;
+  } finally {
+    pending.delete(entry);
+    show();
+  }
 }
 
-/** Adds an order to the list, newest first, or brings its row up to date. */
-export function showOrder(order: Order, cancel: () => void) {
-  const row = document.getElementById(`order-${order.id}`) ?? addRow(order);
-  // Updates can come out of turn, and a cancellation is final.
-  if (row.dataset.status === 'cancelled') return;
-  row.querySelector('.status')!.textContent = row.dataset.status = order.status;
-  row.querySelector('button')!.onclick = cancel;
-}
-
-function addRow(order: Order): HTMLElement {
-  const template = element('order') as HTMLTemplateElement;
-  const row = template.content.firstElementChild!.cloneNode(true) as HTMLElement;
-  row.id = `order-${order.id}`;
-  row.dataset.number = String(order.id);
-  row.querySelector('strong')!.textContent = `${order.quantity} × ${order.item}`;
-  row.querySelector('small')!.textContent = `#${order.id} · ${dates.format(order.placedAt)}`;
-
-  const rows = [...element('orders').querySelectorAll('li')];
-  const older = rows.find((other) => Number(other.dataset.number) < order.id);
-  return element('orders').insertBefore(row, older ?? null);
+export function confirmed(question: string): Promise<boolean> {
+  const dialog = element('confirm') as HTMLDialogElement;
+  element('question').textContent = question;
+  // The second half of a double click may land here, and is no answer.
+  button('yes').onclick = (click) => click.detail <= 1;
+  dialog.returnValue = '';
+  dialog.showModal();
+  return new Promise((answer) => (dialog.onclose = () => answer(dialog.returnValue === 'yes')));
 }

@@ -22,7 +22,7 @@ use netscript_service::{BoxError, Contract, OpenApiOptions, ServiceBuilder};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const USAGE: &str = "usage: conformance-server PROFILE [--openapi | --typescript]
-profiles: wire, types, clients, forms, guarded, overlay, limits, ledger, operations, bench, bench-stock
+profiles: wire, types, clients, forms, guarded, overlay, limits, transports, ledger, operations, bench, bench-stock
    or: conformance-server catalog (--openapi | --typescript)
    or: conformance-server --timings";
 
@@ -68,6 +68,7 @@ async fn service(profile: &str) -> Result<ServiceBuilder, BoxError> {
         "guarded" => guards::guarded::service(),
         "overlay" => guards::overlay::service(),
         "limits" => guards::limits::service(),
+        "transports" => guards::transports::service(),
         #[cfg(feature = "ledger")]
         "ledger" => ledger::service().await,
         #[cfg(feature = "operations")]
@@ -87,6 +88,7 @@ fn contract(profile: &str) -> Result<Contract, BoxError> {
         "guarded" => guards::guarded::contract(),
         "overlay" => guards::overlay::contract(),
         "limits" => guards::limits::contract(),
+        "transports" => guards::transports::contract(),
         #[cfg(feature = "ledger")]
         "ledger" => ledger::contract(),
         #[cfg(feature = "operations")]

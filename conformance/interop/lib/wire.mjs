@@ -9,6 +9,7 @@ import { BatchLinkPlugin } from '@orpc/client/plugins';
 import { oc } from '@orpc/contract';
 import { OpenAPILink } from '@orpc/openapi-client/fetch';
 import { start } from './server.mjs';
+import { byHand, openSocket } from './socket.mjs';
 
 const CASE_TIMEOUT_MS = 20_000;
 
@@ -80,7 +81,23 @@ export async function connect() {
   }
 
   /** Posts `text` untouched, labelled as JSON. */
-  const postText = (path, text) => http('POST', path, { headers: { 'content-type': 'application/json' }, body: text });
+  const postingWith = (send) => (path, text) => send('POST', path, { headers: { 'content-type': 'application/json' }, body: text });
+  const postText = postingWith(http);
+
+  /** For each stock link: clients that call by POST and by GET, and ways to write a request by hand. */
+  const links = {
+    HTTP: async () => ({ rpc: rpcWith(), viaGet: rpcWith({ method: 'GET' }), http, postText, eventsOf: ({ text }) => parseEvents(text) }),
+    async WebSocket() {
+      const [posting, getting, bare] = await Promise.all([1, 2, 3].map(() => openSocket(server.url)));
+      const send = byHand(bare);
+      return { rpc: posting.link(), viaGet: getting.link({ method: 'GET' }), http: send, postText: postingWith(send), eventsOf: ({ events }) => events };
+    },
+  };
+
+  /** A case that holds on every link. */
+  function onEachLink(name, body) {
+    for (const [link, open] of Object.entries(links)) it(`${name} (${link})`, async () => body(await open()));
+  }
 
   /** A batching RPC client, and the status of each HTTP request it has made. */
   function batching(mode, options) {
@@ -104,7 +121,7 @@ export async function connect() {
       json: items.map(({ path, ...item }) => ({ url: `${rpcUrl}${path}`, ...item })),
     });
 
-  return { server, rpcUrl, rpc: rpcWith(), rest, rpcWith, http, postText, batching, postBatch };
+  return { server, rpcUrl, rpc: rpcWith(), rest, rpcWith, http, postText, batching, postBatch, onEachLink };
 }
 
 let serial = 0;

@@ -12,15 +12,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, fresh } from '../lib/guards.mjs';
 import { file } from '../lib/operations.mjs';
 import { freePort } from '../lib/server.mjs';
+import { openSocket } from '../lib/socket.mjs';
 
 const LINUX = { skip: process.platform !== 'linux' };
 const PROBE = 'GET /health/live HTTP/1.1\r\nHost: h\r\n\r\n';
 
 /** Runs the configuration that the manual shows, in front of `server`, and gives its URL. */
-async function nginx(t, server) {
+async function nginx(t, server, more = '') {
   const port = await freePort();
   const manual = readFileSync(new URL('../../../docs/deployment.md', import.meta.url), 'utf8');
-  const site = manual.match(/```nginx\n([^`]*)/)[1].replace('listen 80', `listen 127.0.0.1:${port}`).replace('orders:3000', `127.0.0.1:${server.port}`);
+  const site = manual.match(/```nginx\n([^`]*)/)[1].replace('listen 80;', `listen 127.0.0.1:${port}; ${more}`).replace('orders:3000', `127.0.0.1:${server.port}`);
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${file('')}.d;`).join(' ');
   const whole = `daemon off; master_process off; pid ${file('')}; events {} http { access_log off; ${folders} ${site} }`;
   const child = spawn('nginx', ['-e', 'stderr', '-c', file(whole)], { stdio: ['ignore', 'ignore', 'inherit'] });
@@ -37,6 +38,12 @@ test("nginx's idle connections outlive the timeout for a head, so no POST meets 
     for (let n = 0; n < 10; n++, await sleep(pause)) assert.equal(await post(), 200);
   };
   await Promise.all(Array.from({ length: 20 }, (_, n) => client(190 + n)));
+});
+
+test("a socket of the service's own page passes nginx", async (t) => {
+  const manual = readFileSync(new URL('../../../docs/websocket.md', import.meta.url), 'utf8');
+  const url = await nginx(t, await fresh(t, 'operations'), manual.match(/```nginx\n([^`]*)/)[1]);
+  assert.equal(await (await openSocket(url, { origin: url })).link().echo(1), 1);
 });
 
 test('events and large bodies pass nginx', async (t) => {

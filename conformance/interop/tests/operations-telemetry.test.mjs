@@ -7,6 +7,7 @@ import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
 import { bearer, fresh, refusesToStart, within } from '../lib/guards.mjs';
 import { NO_CA_CERTIFICATES, collector, listen } from '../lib/operations.mjs';
+import { openSocket } from '../lib/socket.mjs';
 
 const [TRACE, PARENT] = ['4bf92f3577b34da6a3ce929d0e0e4736', '00f067aa0ba902b7'];
 const traced = (flags = '01') => ({ traceparent: `00-${TRACE}-${PARENT}-${flags}`, tracestate: 'vendor=1' });
@@ -47,6 +48,14 @@ test("a request is one server span under the caller's, whatever the log level", 
     'rpc.system': 'orpc',
     'rpc.method': 'text',
   });
+});
+
+test("a call on a socket is a server span under its caller's, as a request is", async (t) => {
+  const otlp = await exported(t, {}, async ({ url }) => (await openSocket(url)).link({ headers: traced() }).text({ amount: 3 }));
+  const [span, ...others] = otlp.spans().filter(({ traceId }) => traceId === TRACE);
+  assert.deepEqual(others, []);
+  includes(span, { name: 'POST /api/rpc/text', kind: SERVER_KIND, parentSpanId: PARENT });
+  includes(span.attributes, { 'http.response.status_code': '200', 'client.address': '127.0.0.1', 'rpc.method': 'text' });
 });
 
 test('failures are marked, and no value, credential or hidden cause leaves', async (t) => {

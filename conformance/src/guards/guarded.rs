@@ -85,7 +85,7 @@ fn router(variant: &str) -> Router {
     usual.into_iter().fold(Router::new(), Router::merge).merge(extra)
 }
 
-fn authenticator() -> Result<impl Authenticator, ConfigError> {
+pub(super) fn authenticator() -> Result<impl Authenticator, ConfigError> {
     let internal = InternalCredential::new(&InstallationSecret::load()?, "orders")?;
     let user = |name| Principal::new(format!("user:{name}"));
     let writer = user("writer").with_scopes(["orders:read", "orders:write", "tools:use"]);
@@ -125,7 +125,10 @@ impl Authenticator for SessionCookie {
     }
 }
 
-fn authorizer(contract: &Contract, variant: &str) -> Result<ContractAuthorizer, ConfigError> {
+pub(super) fn authorizer(
+    contract: &Contract,
+    variant: &str,
+) -> Result<ContractAuthorizer, ConfigError> {
     let rules = [("/legacy/report", "orders:read"), ("/report", "never"), ("/whoami", "never")]
         .map(|(end, scope)| {
             ScopeRule::when(move |request| request.path().ends_with(end)).scopes([scope])

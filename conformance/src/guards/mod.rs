@@ -3,6 +3,7 @@
 pub(crate) mod guarded;
 pub(crate) mod limits;
 pub(crate) mod overlay;
+pub(crate) mod transports;
 
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};

@@ -30,7 +30,8 @@ pub(crate) async fn service() -> Result<ServiceBuilder, BoxError> {
     };
     let auth =
         AuthPolicy::guarded(authenticator).authorizer(ContractAuthorizer::new(router.contract())?);
-    let mut options = ServiceOptions::new("operations", auth).rpc(RpcOptions::new().batching());
+    let mut options =
+        ServiceOptions::new("operations", auth).rpc(RpcOptions::new().batching().websocket());
     for key in setting::<String>("DATABASES")?.iter().flat_map(|keys| keys.split(',')) {
         options = options.named_database(key, Scripted(key.to_owned()));
     }

@@ -8,5 +8,6 @@ mod layout;
 mod operations;
 mod pipeline;
 mod production;
+mod socket;
 mod support;
 mod typescript;

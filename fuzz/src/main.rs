@@ -4,17 +4,19 @@
 mod commands;
 mod events;
 mod service;
+mod socket;
 
 use std::sync::LazyLock;
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 8] = [
+const TARGETS: [(&str, Target); 9] = [
     ("envelope", service::envelope),
     ("brackets", service::brackets),
     ("multipart", service::multipart),
     ("paths", service::paths),
     ("forwarded", service::forwarded),
+    ("frames", socket::frames),
     ("trace", commands::trace_context),
     ("canonical", commands::canonical_json),
     ("events", events::reader),

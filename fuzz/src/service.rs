@@ -45,7 +45,7 @@ enum Either {
     List(Vec<Either>),
 }
 
-static APP: LazyLock<ServiceApp> = LazyLock::new(|| {
+pub static APP: LazyLock<ServiceApp> = LazyLock::new(|| {
     let secret = Procedure::<Value, ()>::new("admin.secret")
         .get("/items/{id}/secret")
         .access(Access::required());
@@ -60,7 +60,8 @@ static APP: LazyLock<ServiceApp> = LazyLock::new(|| {
     let auth = AuthPolicy::guarded(StaticCredentials::new([("token", Principal::new("user"))]))
         .authorizer(OverlayAuthorizer::new(router.contract()).unwrap())
         .allow_anonymous(["/"]);
-    let options = ServiceOptions::new("fuzz", auth).rpc(RpcOptions::new().alias("/rpc").batching());
+    let options = ServiceOptions::new("fuzz", auth)
+        .rpc(RpcOptions::new().alias("/rpc").batching().websocket());
     define_service(router, options)
         .route(RouteMethod::All, "/é/{id}/{+rest}", async || ())
         .build()

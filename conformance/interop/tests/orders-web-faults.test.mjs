@@ -131,7 +131,7 @@ test('a reconnect keeps the loaded rows and brings them up to date, and a proble
   await sees('6 × Cup');
   await page.getByRole('listitem').last().scrollIntoViewIfNeeded();
   await orders.stop();
-  await eventually(async () => /^Cannot reach/.test(await problem()), 'the notice');
+  await eventually(async () => (await problem()).startsWith('Cannot reach'), 'the notice');
   const { y, height } = await page.getByRole('alert').boundingBox();
   assert.ok(await page.evaluate(() => scrollY) > 1000 && y >= 0 && y + height <= 640, `it is at ${y}`);
   assert.equal(await page.getByRole('listitem').count(), 40);

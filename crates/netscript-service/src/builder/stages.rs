@@ -45,7 +45,7 @@ impl ServiceBuilder {
     }
 
     /// Adds any tower layer. It runs before the guards, so it sees no principal and an unlimited
-    /// body, and it sees a batch as one request.
+    /// body, and it sees a batch or a WebSocket as one request.
     pub fn layer(self, layer: impl Middleware) -> Self {
         self.step(Step::Layer(Box::new(layer)))
     }

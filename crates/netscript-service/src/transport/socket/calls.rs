@@ -8,7 +8,7 @@ use futures_util::future::{AbortHandle, Abortable, BoxFuture};
 use futures_util::stream::{self, BoxStream, FuturesUnordered, SelectAll};
 use futures_util::{FutureExt, StreamExt};
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use netscript_core::wire::rpc::socket::{Outgoing, Request};
 use netscript_core::wire::{Payload, StreamItem};
 use smallvec::SmallVec;
@@ -82,7 +82,7 @@ impl Calls {
             Ok(request) => (request, self.make_room(&mut share).err()),
             Err(refusal) => {
                 let uri = self.caller.mount.parse().unwrap_or_default();
-                (Request { uri, ..Request::default() }, Some(refusal))
+                (Request { method: Method::POST, uri, ..Request::default() }, Some(refusal))
             }
         };
         let (id, mut running) =

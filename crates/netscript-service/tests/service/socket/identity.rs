@@ -198,19 +198,33 @@ async fn a_credential_that_expires_ends_its_streams_and_calls_but_not_the_socket
 }
 
 #[tokio::test]
-async fn an_identity_that_only_the_upgrade_shows_lasts_an_hour() {
-    let rarely = WebSocketOptions::new().ping_interval(Duration::MAX);
-    let service = listen(guarded(rarely)).await;
-    let mut vouched = Socket::with(&service, "/api/rpc", &[("x-user", "ada")]).await.unwrap();
-    let mut checked =
-        Socket::with(&service, "/api/rpc", &[("authorization", "ada")]).await.unwrap();
-    for socket in [&mut vouched, &mut checked] {
+async fn what_was_judged_only_at_the_upgrade_lasts_an_hour() {
+    let rarely = || WebSocketOptions::new().ping_interval(Duration::MAX);
+    let hosted = service(AuthPolicy::guarded_by_host("A gateway"), router(), rarely());
+    let token = ("authorization", "ada");
+    let mut sockets = Vec::new();
+    for (service, upgrade, is_closed) in [
+        (guarded(rarely()), token, false),
+        (guarded(rarely()), ("x-user", "ada"), true),
+        (guarded(rarely()).layer(tower::layer::util::Identity::new()), token, true),
+        (hosted, token, true),
+        (guarded(rarely().max_age(Duration::MAX)), ("x-user", "ada"), false),
+        (guarded(rarely().max_age(Duration::from_secs(60))), token, true),
+    ] {
+        let mut socket =
+            Socket::with(&listen(service).await, "/api/rpc", &[upgrade]).await.unwrap();
         assert_eq!(socket.call("1", json!({ "u": "/silence" })).await["s"], 200);
+        sockets.push((socket, is_closed));
     }
     tokio::time::pause();
     tokio::time::advance(Duration::from_secs(3601)).await;
     tokio::time::resume();
-    assert_eq!(vouched.json().await["p"]["d"]["json"]["code"], "SERVICE_UNAVAILABLE");
-    assert_eq!(vouched.close_code().await, 1001);
-    assert_eq!(checked.call("2", json!({ "u": "/seen" })).await["s"], 200);
+    for (mut socket, is_closed) in sockets {
+        if is_closed {
+            assert_eq!(socket.json().await["p"]["d"]["json"]["code"], "SERVICE_UNAVAILABLE");
+            assert_eq!(socket.close_code().await, 1001);
+        } else {
+            assert_eq!(socket.call("2", json!({ "u": "/seen" })).await["s"], 200);
+        }
+    }
 }

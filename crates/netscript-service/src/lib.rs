@@ -59,7 +59,7 @@ pub use operations::{
     Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
     UncleanShutdown, runtime_host,
 };
-pub use routing::{RouteMethod, RpcOptions, rpc_path};
+pub use routing::{RouteMethod, RpcOptions, WebSocketOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
@@ -125,6 +125,7 @@ mod manual {
         relay = "docs/relay",
         services = "docs/services",
         telemetry = "docs/telemetry",
-        typescript = "docs/typescript"
+        typescript = "docs/typescript",
+        websocket = "docs/websocket"
     }
 }

@@ -36,6 +36,7 @@ pub fn service(
         .procedures(["v1.orders"]);
 
     Ok(define_service(router, ServiceOptions::new("orders", auth).openapi(about()))
+        .with_rpc_options(RpcOptions::new().websocket())
         .with_mcp()
         .with_rate_limit(quota)
         .with_database(store.pool().clone())

@@ -17,6 +17,7 @@ use crate::support::Budget;
 use crate::transport::http::cors::CorsPolicy;
 use crate::transport::http::docs::{Docs, Spec};
 use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
+use crate::transport::socket::Sockets;
 use crate::{ConfigError, OpenApiOptions, ProcedureInfo, ServiceApp};
 
 /// The stages up to a layer, and that layer.
@@ -35,6 +36,7 @@ impl ServiceBuilder {
         let mut routes = Routes {
             procedures: procedures.transpose()?.unwrap_or_default(),
             max_batch: rpc.max_batch,
+            has_sockets: rpc.websocket.is_some(),
             raw: take(&mut self.raw_routes),
             ..Routes::default()
         };
@@ -63,6 +65,11 @@ impl ServiceBuilder {
         let own_limits = routes.procedures.iter().filter_map(|it| it.procedure().body_limit());
         let largest_body = own_limits.fold(self.body_limit, usize::max);
         let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
+        let sockets = rpc.websocket.map(|options| {
+            let stages = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
+            Sockets::new(options, largest_body, &self.auth, stages, !stretches.is_empty())
+        });
+        let sockets = sockets.transpose()?.map(Arc::new);
         let name = self.config.name;
         let invoker = Arc::new(Invoker {
             routes,
@@ -83,6 +90,7 @@ impl ServiceBuilder {
             compress: self.compress,
             #[cfg(feature = "mcp")]
             mcp,
+            sockets,
             invoker,
         });
         let segment =

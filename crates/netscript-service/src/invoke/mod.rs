@@ -13,6 +13,7 @@ mod bundle;
 mod capacity;
 mod detach;
 mod exchange;
+mod log;
 mod run;
 #[cfg(feature = "mcp")]
 mod sender;
@@ -29,7 +30,8 @@ use netscript_core::contract::AnyErrorMapper;
 use netscript_core::wire::{Protocol, RawInput, rpc};
 
 pub(crate) use body::BodyLimit;
-pub(crate) use detach::Write;
+pub(crate) use bundle::ANONYMOUS_BYTES;
+pub(crate) use detach::{Outliving, Write};
 pub(crate) use exchange::Exchange;
 pub use exchange::RequestId;
 pub(crate) use run::Admitted;

@@ -2,10 +2,12 @@
 
 mod app;
 mod batch;
+mod claims;
 pub(crate) mod http;
 #[cfg(feature = "mcp")]
 pub(crate) mod mcp;
 mod memory;
+pub(crate) mod socket;
 mod sse;
 mod version;
 

@@ -11,5 +11,6 @@ mod mcp;
 mod operations;
 mod pipeline;
 mod production;
+mod socket;
 mod support;
 mod typescript;

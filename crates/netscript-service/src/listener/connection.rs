@@ -3,6 +3,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -16,6 +18,7 @@ use super::activity::{Activity, HeadTimer};
 use super::overflow::handle_if;
 use super::receive::tls_files_from_env;
 use super::socket::Socket;
+use super::unread::Unread;
 use crate::{ConfigError, ServiceApp, Transport};
 
 /// Room for the longest URL that can be parsed, and as much again for headers.
@@ -124,9 +127,12 @@ impl Connections {
         let (head_timeout, idle_timeout) = (self.header_read_timeout, self.idle_timeout);
         let timer = HeadTimer { activity: Arc::clone(&activity), head_timeout, idle_timeout };
         let has_seat = !activity.is_overflow;
-        let service = service_fn(move |request| {
+        let unread = Unread::default();
+        let service = service_fn(move |request: http::Request<Incoming>| {
             activity.work();
-            handle_if(has_seat, &app, transport.receive(request))
+            let request = transport.receive(request.map(|body| unread.watch(body)));
+            let unread = unread.clone();
+            handle_if(has_seat, &app, request).map_ok(move |response| unread.announce(response))
         });
         let connection = http1::Builder::new()
             .keep_alive(has_seat)

@@ -13,6 +13,7 @@ mod signals;
 mod socket;
 #[cfg(feature = "tls")]
 mod tls;
+mod unread;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -1,6 +1,5 @@
 use axum::body::Body;
-use http_body::Body as _;
-use hyper::body::Incoming;
+use bytes::Bytes;
 
 use crate::support::env;
 use crate::{ConfigError, Request, Transport};
@@ -9,7 +8,10 @@ const CERT_FILE: &str = "NETSCRIPT_TLS_CERT_FILE";
 const KEY_FILE: &str = "NETSCRIPT_TLS_KEY_FILE";
 
 impl Transport {
-    pub(super) fn receive(self, mut request: http::Request<Incoming>) -> Request {
+    pub(super) fn receive<B>(self, mut request: http::Request<B>) -> Request
+    where
+        B: http_body::Body<Data = Bytes, Error = hyper::Error> + Send + 'static,
+    {
         if self == Self::Tls {
             request.extensions_mut().insert(self);
         }

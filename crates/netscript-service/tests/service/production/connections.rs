@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{self, sleep};
 
-use crate::support::public;
+use crate::support::{echo, public, under, users};
 
 const REQUEST: &str = "GET /health/live HTTP/1.1\r\nHost: h\r\n\r\n";
 
@@ -43,5 +43,42 @@ fn an_idle_connection_outlasts_a_balancers_and_a_started_head_does_not() {
             skip(seconds).await;
             assert_eq!(is_answered(&mut socket, after).await, is_kept, "{before:?} {seconds}");
         });
+    }
+}
+
+#[tokio::test]
+async fn an_answer_says_whether_a_body_that_was_not_read_ends_the_connection() {
+    let service = under(AuthPolicy::guarded(users()), echo::<String>()).hostname("127.0.0.1");
+    let running = service.port(0).handle_signals(false).await.unwrap();
+    for (rest, is_kept) in [
+        ("Content-Length: 2\r\n\r\n{}", true),
+        ("Content-Length: 2\r\n\r\n", false),
+        ("Content-Length: 140000\r\n\r\n{", false),
+        ("Content-Length: 2\r\nExpect: 100-continue\r\n\r\n", false),
+        ("Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\n", false),
+    ] {
+        for path in ["/api/echo", "/api/rpc/echo"] {
+            let mut socket = TcpStream::connect(running.addr()).await.unwrap();
+            let request = format!("POST {path} HTTP/1.1\r\nHost: h\r\n{rest}");
+            socket.write_all(request.as_bytes()).await.unwrap();
+            let mut answer = [0; 2048];
+            let length = socket.read(&mut answer).await.unwrap();
+            let answer = String::from_utf8_lossy(&answer[..length]);
+            assert!(answer.starts_with("HTTP/1.1 401"), "{answer}");
+            assert_eq!(!answer.contains("connection: close"), is_kept, "{request}");
+            assert_eq!(is_answered(&mut socket, REQUEST).await, is_kept, "{request}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_body_that_was_read_keeps_the_connection() {
+    let service = public(echo::<String>()).hostname("127.0.0.1").port(0);
+    let running = service.handle_signals(false).await.unwrap();
+    let mut socket = TcpStream::connect(running.addr()).await.unwrap();
+    let head = "POST /api/echo HTTP/1.1\r\nHost: h\r\nContent-Type: application/json\r\n";
+    let sized = format!("Content-Length: 140002\r\n\r\n\"\"{}", " ".repeat(140_000));
+    for rest in [&sized, "Transfer-Encoding: chunked\r\n\r\n2\r\n\"\"\r\n0\r\n\r\n", &sized] {
+        assert!(is_answered(&mut socket, &format!("{head}{rest}")).await);
     }
 }

@@ -60,13 +60,19 @@ impl Sessions for Bank {
 }
 
 pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
-    let tokens = JwtAuthenticator::new("bank", "bank", JwtKeys::secret(SECRET))?
+    let tokens = match std::env::var_os("NETSCRIPT_JWT_ISSUER") {
+        Some(_) => JwtAuthenticator::from_env()?,
+        None => JwtAuthenticator::new("bank", "bank", JwtKeys::secret(SECRET))?,
+    };
+    let tokens = tokens
         .read_from([CredentialSource::authorization("Token"), CredentialSource::cookie("session")]);
     let bank = Bank { signer: tokens.signer(Duration::from_secs(600))?, payments: 0.into() };
+    let keys = bank.signer.public_keys().to_string();
     let options = ServiceOptions::new("sessions", AuthPolicy::guarded(tokens).public_docs());
     Ok(define_service(SessionsContract::router(Arc::new(bank)), options)
         .with_cors(Cors::new().credentials(true))
         .route(RouteMethod::Get, "/page", async || Html("<title>Bank</title>"))
+        .route(RouteMethod::Get, "/keys", async move || keys.clone())
         .with_error_mapper(ProblemDetails::new())
         .with_etags()
         .with_compression())

@@ -12,6 +12,8 @@ fn unsafe_options_are_refused() {
         ("orders", JwtKeys::secret(&SECRET[..31]), "at least 32 bytes"),
         ("orders", JwtKeys::secret(SECRET).algorithms([JwtAlgorithm::RS256]), "algorithms"),
         ("orders", https().algorithms([JwtAlgorithm::RS256, JwtAlgorithm::HS256]), "algorithms"),
+        ("orders", JwtKeys::private_key(SECRET), "PEM text"),
+        ("orders", JwtKeys::private_key("").algorithms([JwtAlgorithm::HS256]), "algorithms"),
         ("orders", https().algorithms([]), "algorithms"),
         ("orders", JwtKeys::jwks("http://id.invalid/keys"), "https URL"),
         ("orders", JwtKeys::jwks("http://localhost.invalid/keys"), "https URL"),

@@ -160,3 +160,8 @@ async fn a_wrapper_that_hides_the_cookie_from_the_service_lets_nobody_in() {
     assert_eq!(send(&app, "GET /api/me", &[("cookie", &cookie)], "").await.status(), 503);
     assert_eq!(log.lines_with("credential_sources").len(), 1);
 }
+
+#[test]
+fn a_secret_is_never_published() {
+    assert_eq!(tokens().signer(HOUR).unwrap().public_keys(), json!({ "keys": [] }));
+}

@@ -9,6 +9,7 @@ use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
 
 use super::cache::{KeyCache, Refresh};
 use super::issuer::Issuer;
+use super::own_key::OwnKey;
 use crate::{BoxError, ConfigError};
 
 macro_rules! algorithms {
@@ -65,6 +66,7 @@ pub struct JwtKeys {
 #[derive(Clone)]
 enum Source {
     Secret(Vec<u8>),
+    Private(Vec<u8>),
     /// Without a URL, the issuer is asked for it.
     Published(Option<String>),
 }
@@ -73,6 +75,12 @@ impl JwtKeys {
     /// A secret of at least 32 bytes that the issuer has too, for HS256.
     pub fn secret(secret: impl AsRef<[u8]>) -> Self {
         Self::from_source(Source::Secret(secret.as_ref().to_vec()))
+    }
+
+    /// The service's own private key as PEM: Ed25519, P-256, P-384, or RSA of 2,048 bits or more.
+    /// Others can then verify its tokens, but cannot issue any.
+    pub fn private_key(pem: impl AsRef<[u8]>) -> Self {
+        Self::from_source(Source::Private(pem.as_ref().to_vec()))
     }
 
     /// The public keys in the JWK set at `url`.
@@ -90,6 +98,7 @@ impl JwtKeys {
     }
 
     /// Allows only these. The default is HS256 for a secret, and all that use a public key otherwise.
+    /// A private key takes only the first in [`JwtAlgorithm`] that it suits, such as RS256.
     pub fn algorithms(self, algorithms: impl IntoIterator<Item = JwtAlgorithm>) -> Self {
         Self { algorithms: Some(algorithms.into_iter().collect()), ..self }
     }
@@ -129,15 +138,25 @@ impl JwtKeys {
         Ok(allowed)
     }
 
-    pub(super) fn open(self, issuer: &str) -> Result<KeyRing, ConfigError> {
+    pub(super) fn open(self, issuer: &str, allowed: &[Algorithm]) -> Result<KeyRing, ConfigError> {
         match self.source {
             Source::Secret(secret) => {
-                let material =
-                    DecodingKey::from_secret(&secret).ok().filter(|_| secret.len() >= 32);
-                let material = material.ok_or_else(|| {
-                    ConfigError::new("The JWT secret must hold at least 32 bytes.")
-                })?;
-                Ok(KeyRing::Fixed(Arc::new([Key { id: None, algorithm: None, material }])))
+                let material = DecodingKey::from_secret(&secret).ok();
+                let (own, material) =
+                    OwnKey::secret(&secret, allowed).zip(material).ok_or_else(|| {
+                        ConfigError::new("The JWT secret must hold at least 32 bytes.")
+                    })?;
+                Ok(KeyRing::Own(
+                    own.into(),
+                    Arc::new([Key { id: None, algorithm: None, material }]),
+                ))
+            }
+            Source::Private(pem) => {
+                let own = OwnKey::private(&pem, allowed)?;
+                let public = own.public.clone().and_then(Key::published);
+                // The only key needs no name, and another signer may have given it one of its own.
+                let keys = public.into_iter().map(|key| Key { id: None, ..key }).collect();
+                Ok(KeyRing::Own(own.into(), keys))
             }
             Source::Published(url) => {
                 let issuer = Issuer::new(issuer, url.as_deref(), self.allows_cleartext)?;
@@ -155,20 +174,16 @@ impl fmt::Debug for JwtKeys {
 
 #[derive(Clone)]
 pub(super) enum KeyRing {
-    Fixed(Arc<[Key]>),
+    /// What signs, and what verifies.
+    Own(Arc<OwnKey>, Arc<[Key]>),
     Fetched(Arc<KeyCache>),
 }
 
 impl KeyRing {
-    pub(super) fn secret(&self) -> Option<&[u8]> {
-        let Self::Fixed(keys) = self else { return None };
-        keys.first()?.material.try_get_as_bytes().ok()
-    }
-
     /// The keys to choose from. Fails if the issuer cannot say whether it has one that fits.
     pub(super) async fn for_token(&self, header: &Header) -> Result<Arc<[Key]>, BoxError> {
         match self {
-            Self::Fixed(keys) => Ok(Arc::clone(keys)),
+            Self::Own(_, keys) => Ok(Arc::clone(keys)),
             Self::Fetched(cache) => cache.for_token(header).await,
         }
     }

@@ -4,6 +4,7 @@ mod cache;
 mod claims;
 mod issuer;
 mod keys;
+mod own_key;
 mod signer;
 
 use std::path::Path;
@@ -70,7 +71,8 @@ impl JwtAuthenticator {
         if CryptoProvider::try_get_default().is_none() {
             let _ = aws_lc::DEFAULT_PROVIDER.install_default();
         }
-        let rules = keys.checked_algorithms()?.into_iter().map(|algorithm| {
+        let algorithms = keys.checked_algorithms()?;
+        let rules = algorithms.iter().map(|&algorithm| {
             let mut rule = Validation::new(algorithm);
             rule.set_required_spec_claims(&["exp", "iss"]);
             rule.set_issuer(&[issuer]);
@@ -84,7 +86,7 @@ impl JwtAuthenticator {
             audience: audience.into(),
             audience_claim: "aud".into(),
             accepts_id_tokens: false,
-            keys: keys.open(issuer)?,
+            keys: keys.open(issuer, &algorithms)?,
             rules,
             claims,
             sources: vec![CredentialSource::bearer()],
@@ -94,18 +96,23 @@ impl JwtAuthenticator {
 
     /// Reads `NETSCRIPT_JWT_ISSUER` and `NETSCRIPT_JWT_AUDIENCE`, which are required.
     ///
-    /// The key is the text in the file `NETSCRIPT_JWT_SECRET_FILE`, for HS256. Without that, the
-    /// keys are those at `NETSCRIPT_JWT_JWKS_URL`, or else those that the issuer announces.
+    /// The key is the text in the file `NETSCRIPT_JWT_SECRET_FILE`, for HS256, or else the private
+    /// key in `NETSCRIPT_JWT_PRIVATE_KEY_FILE`. Without either, the keys are those at
+    /// `NETSCRIPT_JWT_JWKS_URL`, or else those that the issuer announces.
     /// `NETSCRIPT_JWT_AUDIENCE_CLAIM` sets [`audience_claim`](Self::audience_claim).
     pub fn from_env() -> Result<Self, ConfigError> {
         let required =
             |name| env::var(name).ok_or_else(|| ConfigError::new(format!("{name} must be set.")));
         let issuer = required("NETSCRIPT_JWT_ISSUER")?;
         let audience = required("NETSCRIPT_JWT_AUDIENCE")?;
-        let secret_file = "NETSCRIPT_JWT_SECRET_FILE";
-        let keys = match env::var(secret_file) {
-            Some(path) => JwtKeys::secret(read_secret_file(secret_file, Path::new(&path))?),
-            None => env::var("NETSCRIPT_JWT_JWKS_URL").map_or(JwtKeys::discovered(), JwtKeys::jwks),
+        let file =
+            |name| env::var(name).map(|path| read_secret_file(name, Path::new(&path))).transpose();
+        let keys = if let Some(secret) = file("NETSCRIPT_JWT_SECRET_FILE")? {
+            JwtKeys::secret(secret)
+        } else if let Some(pem) = file("NETSCRIPT_JWT_PRIVATE_KEY_FILE")? {
+            JwtKeys::private_key(pem)
+        } else {
+            env::var("NETSCRIPT_JWT_JWKS_URL").map_or(JwtKeys::discovered(), JwtKeys::jwks)
         };
         let claim = env::var("NETSCRIPT_JWT_AUDIENCE_CLAIM");
         Ok(claim.into_iter().fold(Self::new(&issuer, &audience, keys)?, Self::audience_claim))

@@ -1,11 +1,14 @@
-//! Issuing tokens with the secret that verifies them.
+//! Issuing tokens with the keys that verify them.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use jsonwebtoken::{EncodingKey, Header};
+use serde_json::{Value, json};
 
 use super::claims::Purpose;
+use super::keys::KeyRing;
+use super::own_key::OwnKey;
 use super::{Claims, JwtAuthenticator};
 use crate::{BoxError, ConfigError, Cookie, CredentialSource, Principal};
 
@@ -29,28 +32,25 @@ const LIFETIMES: std::ops::RangeInclusive<u64> = 1..=10 * 366 * 86_400;
 #[derive(Clone)]
 pub struct JwtSigner {
     tokens: JwtAuthenticator,
-    header: Header,
-    key: EncodingKey,
+    key: Arc<OwnKey>,
     lifetime: Duration,
 }
 
 impl JwtAuthenticator {
     /// A signer of tokens that last for `lifetime`, with the options that are set here by now.
     ///
-    /// Fails unless the keys are a [secret](super::JwtKeys::secret), and the lifetime is from a
-    /// second to ten years.
+    /// Fails unless the keys are a [secret](super::JwtKeys::secret) or a
+    /// [private key](super::JwtKeys::private_key), and the lifetime is from a second to ten years.
     pub fn signer(&self, lifetime: Duration) -> Result<JwtSigner, ConfigError> {
-        let key = self.keys.secret().and_then(|secret| EncodingKey::from_secret(secret).ok());
-        let algorithm = self.rules.first().and_then(|rule| rule.algorithms.first());
-        let Some((key, algorithm)) = key.zip(algorithm) else {
+        let KeyRing::Own(key, _) = &self.keys else {
             return Err(ConfigError::new(
-                "JWTs can be issued only with a secret, and these keys are another issuer's public ones.",
+                "JWTs can be issued only with a secret or a private key, and these keys are public.",
             ));
         };
         if !LIFETIMES.contains(&lifetime.as_secs()) {
             return Err(ConfigError::new("A JWT's lifetime must be from a second to ten years."));
         }
-        Ok(JwtSigner { tokens: self.clone(), header: Header::new(*algorithm), key, lifetime })
+        Ok(JwtSigner { tokens: self.clone(), key: Arc::clone(key), lifetime })
     }
 }
 
@@ -74,7 +74,12 @@ impl JwtSigner {
         if self.tokens.objection_to(Purpose::of(None, &claims)).is_some() {
             return Err("the principal's claims mark its token as no access token".into());
         }
-        Ok(jsonwebtoken::encode(&self.header, &claims, &self.key)?)
+        Ok(jsonwebtoken::encode(&self.key.header, &claims, &self.key.material)?)
+    }
+
+    /// The JWK set with which others verify these tokens. For a secret it is empty.
+    pub fn public_keys(&self) -> Value {
+        json!({ "keys": self.key.public.as_slice() })
     }
 
     /// The cookie that the authenticator reads, with a new token and for as long as that lasts.

@@ -55,14 +55,25 @@ impl Sources {
     }
 
     /// Whether a cookie is a credential here, and a page that is not trusted has caused this write.
-    ///
-    /// `SameSite` is not enough: it lets the other hosts of a domain through. So this goes by the
-    /// headers that browsers set and pages cannot. A request with neither is from no browser.
     pub(super) fn may_be_forged(&self, route: &Route, headers: &HeaderMap) -> bool {
         // A WebSocket starts as a `GET`, and no CORS rule applies to it.
-        if self.cookies.is_empty() || (route.is_get_or_head() && !headers.contains_key(UPGRADE)) {
-            return false;
-        }
+        !self.cookies.is_empty()
+            && (!route.is_get_or_head() || headers.contains_key(UPGRADE))
+            && self.is_from_a_stranger(route, headers)
+    }
+
+    /// Whether a page that is not trusted has made the browser send its user's credential.
+    pub(crate) fn is_borrowed(&self, route: &Route, headers: &HeaderMap) -> bool {
+        self.has_cookie(headers) && self.is_from_a_stranger(route, headers)
+    }
+
+    fn has_cookie(&self, headers: &HeaderMap) -> bool {
+        self.cookies.iter().any(|name| find_cookie(headers, name).is_some())
+    }
+
+    /// `SameSite` is not enough: it lets the other hosts of a domain through. So this goes by the
+    /// headers that browsers set and pages cannot. A request with neither is from no browser.
+    fn is_from_a_stranger(&self, route: &Route, headers: &HeaderMap) -> bool {
         let origin = headers.get(ORIGIN);
         let is_foreign = match headers.get("sec-fetch-site") {
             Some(site) => site != "same-origin" && site != "none",
@@ -73,8 +84,7 @@ impl Sources {
 
     /// The headers without their cookies, if a credential is among those.
     pub(super) fn without_cookies(&self, headers: &HeaderMap) -> Option<Box<HeaderMap>> {
-        self.cookies.iter().find(|name| find_cookie(headers, name).is_some())?;
-        let mut headers = Box::new(headers.clone());
+        let mut headers = self.has_cookie(headers).then(|| Box::new(headers.clone()))?;
         headers.remove(COOKIE);
         Some(headers)
     }

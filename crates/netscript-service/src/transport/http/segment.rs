@@ -78,7 +78,7 @@ impl Segment {
             let (started, origin) = (Instant::now(), call.head.headers.get(ORIGIN).cloned());
             // Only the outermost segment compresses, so that every layer sees plain answers.
             let compress = self.service.compress.filter(|_| crossing.is_none());
-            let accepted = compress.and_then(|_| call.head.headers.get(ACCEPT_ENCODING).cloned());
+            let accepted = compress.and_then(|_| self.accepted_encodings(&call));
             let mut passed = 0;
             let outcome = {
                 let inwards = pin!(async {
@@ -111,6 +111,14 @@ impl Segment {
             }
             response
         }
+    }
+
+    /// None for a page that borrows the user's cookie. It cannot read the answer, but the
+    /// compressed size would tell it whether its guess matches a secret in there.
+    fn accepted_encodings(&self, Call { head, route, .. }: &Call) -> Option<HeaderValue> {
+        let guard = self.service.invoker.guard.as_ref();
+        let is_borrowed = guard.is_some_and(|it| it.sources.is_borrowed(route, &head.headers));
+        head.headers.get(ACCEPT_ENCODING).filter(|_| !is_borrowed).cloned()
     }
 
     fn finish(&self, call: &Call, response: &mut Response) {

@@ -4,7 +4,7 @@ use netscript_service::auth::{
     Authenticator, AuthnRequest, AuthnResult, CompositeAuthenticator, CredentialSource,
 };
 use netscript_service::prelude::*;
-use netscript_service::{Cookie, Cors, RouteMethod, ServiceApp};
+use netscript_service::{Cookie, Cors, RouteMethod, ServiceApp, ServiceBuilder};
 use serde_json::json;
 
 use crate::support::{ADA, batch, get, send, under, users, whoami};
@@ -26,10 +26,10 @@ impl Authenticator for Sessions {
     }
 }
 
-fn app(cors: Cors) -> ServiceApp {
+fn service(cors: Cors) -> ServiceBuilder {
     let write = |name, access| Procedure::<(), ()>::new(name).access(access);
     let router = whoami([("me", Some(Access::required()))])
-        .procedure(write("pay", Access::required()), async |_, ()| Ok(()))
+        .procedure(write("pay", Access::required()).tool(), async |_, ()| Ok(()))
         .procedure(write("vote", Access::optional()), async |_, ()| Ok(()))
         .procedure(write("login", Access::anonymous()), async |cx, ()| {
             cx.set_cookie(Cookie::new("sid", "eve"))?;
@@ -37,9 +37,11 @@ fn app(cors: Cors) -> ServiceApp {
         });
     under(AuthPolicy::guarded(CompositeAuthenticator::new(Sessions).or(users())), router)
         .with_cors(cors)
-        .route(RouteMethod::All, "/api/raw", async || "raw")
-        .build()
-        .unwrap()
+        .route(RouteMethod::All, "/api/raw", async || "raw".repeat(500))
+}
+
+fn app(cors: Cors) -> ServiceApp {
+    service(cors).build().unwrap()
 }
 
 async fn status(app: &ServiceApp, line: &str, headers: &[(&str, &str)]) -> u16 {
@@ -94,10 +96,14 @@ async fn only_an_origin_that_cors_allows_with_credentials_is_trusted() {
 async fn another_origin_cannot_sign_the_user_in() {
     let app = app(Cors::new());
     for (headers, expected) in [(&[][..], &["sid", "theme"][..]), (&[SIBLING], &["theme"])] {
-        let answer = send(&app, "POST /api/login", headers, "").await;
-        let lines = answer.0.headers().get_all("set-cookie").iter();
-        let names: Vec<_> = lines.filter_map(|it| it.to_str().unwrap().split('=').next()).collect();
-        assert_eq!(names, expected);
+        let alone = send(&app, "POST /api/login", headers, "").await;
+        let headers = [headers, &[("x-orpc-batch", "buffered")]].concat();
+        let items = json!([{ "url": "/api/rpc/login" }]).to_string();
+        for answer in [alone, send(&app, "POST /api/rpc/login/__batch__", &headers, items).await] {
+            let lines = answer.0.headers().get_all("set-cookie").iter();
+            let names = lines.filter_map(|it| it.to_str().unwrap().split('=').next());
+            assert_eq!(Vec::from_iter(names), expected);
+        }
     }
 }
 
@@ -111,4 +117,45 @@ async fn the_challenge_and_the_document_name_each_source() {
     assert_eq!(document["components"]["securitySchemes"]["sidCookie"], cookie);
     let ways = json!([{}, { "sidCookie": [] }, { "bearerAuth": [] }]);
     assert_eq!(document["paths"]["/vote"]["post"]["security"], ways);
+}
+
+#[tokio::test]
+async fn a_batch_that_is_a_get_makes_no_write() {
+    let items = "%5B%7B%22url%22:%22/api/rpc/pay%22,%22method%22:%22POST%22%7D%5D";
+    let line = format!("GET /api/rpc/pay/__batch__?batch={items}");
+    let headers = [COOKIE, SIBLING, ("x-orpc-batch", "buffered")];
+    assert_eq!(send(&app(Cors::new()), &line, &headers, "").await.json()[0]["status"], 405);
+}
+
+#[cfg(feature = "mcp")]
+#[tokio::test]
+async fn another_origin_cannot_call_a_tool_with_the_cookie() {
+    let call =
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "pay" } });
+    let friend = || Cors::new().origins([FRIEND.1]);
+    for (cors, expected) in [(Cors::new(), 403), (friend(), 403), (friend().credentials(true), 200)]
+    {
+        let app = service(cors).with_mcp().build().unwrap();
+        let headers = [COOKIE, SIBLING, FRIEND, ("content-type", "application/json")];
+        let answer = send(&app, "POST /api/mcp", &headers, call.to_string()).await;
+        assert_eq!(answer.status(), expected, "{}", answer.text());
+    }
+}
+
+#[cfg(feature = "compression")]
+#[tokio::test]
+async fn another_origin_cannot_learn_from_a_compressed_size() {
+    let cors = Cors::new().origins([FRIEND.1]).credentials(true);
+    let app = service(cors).with_compression().build().unwrap();
+    for (headers, encoding) in [
+        (&[COOKIE, SIBLING][..], None),
+        (&[COOKIE, ("sec-fetch-site", "cross-site")], None),
+        (&[COOKIE, ("sec-fetch-site", "same-origin")], Some("gzip")),
+        (&[COOKIE, SIBLING, FRIEND], Some("gzip")),
+        (&[ADA[0], SIBLING], Some("gzip")),
+    ] {
+        let headers = [headers, &[("accept-encoding", "gzip")]].concat();
+        let answer = send(&app, "GET /api/raw", &headers, "").await;
+        assert_eq!((answer.status(), answer.header("content-encoding")), (200, encoding));
+    }
 }

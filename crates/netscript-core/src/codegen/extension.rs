@@ -24,5 +24,6 @@ pub(super) const DECLARED_ERRORS: &str = "x-netscript-errors";
 /// On a part of a form: that RPC also takes `null`, which a form cannot spell.
 pub(super) const NULLABLE: &str = "x-netscript-nullable";
 
-/// The schema of any error. Every document of ours without an error mapper has it, and no type's name has a dot.
+/// The schema of any error. Every document of ours without an error mapper has it, and no type's
+/// name has a dot.
 pub(super) const ANY_ERROR: &str = "netscript.Error";

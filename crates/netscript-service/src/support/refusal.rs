@@ -110,12 +110,12 @@ impl Refusal {
             .with_header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
-    /// Logs `cause`, and hides it from the client.
     pub(crate) fn timed_out(timeout: std::time::Duration) -> Box<Self> {
         let message = format!("The request did not finish within {timeout:?}");
         Self::new(StatusCode::GATEWAY_TIMEOUT, "GATEWAY_TIMEOUT", message)
     }
 
+    /// Logs `cause`, and hides it from the client.
     pub(crate) fn internal(cause: BoxError) -> Box<Self> {
         static IS_DEVELOPMENT: LazyLock<bool> =
             LazyLock::new(|| env::var("NETSCRIPT_ENV").is_some_and(|name| name == "development"));

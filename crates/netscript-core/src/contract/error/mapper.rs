@@ -172,7 +172,10 @@ impl AnyErrorMapper {
     }
 
     pub(crate) fn status(&self, code: &str, usual: StatusCode) -> Result<StatusCode, ConfigError> {
-        let status = self.mapper.status_for(code, usual).as_u16();
+        let status = catch_unwind(AssertUnwindSafe(|| self.mapper.status_for(code, usual)));
+        let status = status.map(|status| status.as_u16()).map_err(|panic| {
+            ConfigError::new(format!("the error mapper fails on {code}: {}", panic_cause(panic)))
+        })?;
         codes::error_status(status).ok_or_else(|| {
             ConfigError::new(format!(
                 "the error mapper gives {code} the status {status}, which is not from 400 to 599"
@@ -180,7 +183,8 @@ impl AnyErrorMapper {
         })
     }
 
-    /// The answer to a request that failed. Fails if the mapper panics or gives what cannot be sent.
+    /// The answer to a request that failed. Fails if the mapper panics, or if what it gives or the
+    /// error's data cannot be sent.
     pub fn respond(
         &self,
         error: &Error,
@@ -188,6 +192,10 @@ impl AnyErrorMapper {
         request_id: &str,
     ) -> Result<Response<Bytes>, BoxError> {
         let respond = || {
+            // Without its data, the error would not be the one that the document describes.
+            if let Some(data) = error.failure.data.as_deref().filter(|_| error.issues().is_none()) {
+                encode(0, |encoder| data.encode(encoder))?;
+            }
             let status = self.status(code_of(error), error.status())?;
             let json = self.mapper.json(&RestFailure { error, status, path, request_id })?;
             let response = Response::builder().status(status);

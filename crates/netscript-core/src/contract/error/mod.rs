@@ -150,6 +150,7 @@ impl<E> Error<E> {
     #[must_use]
     pub fn with_data(mut self, data: impl Serialize + Send + Sync + 'static) -> Self {
         self.failure.data = Some(Box::new(data));
+        self.failure.issues = None;
         self
     }
 

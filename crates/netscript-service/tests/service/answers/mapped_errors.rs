@@ -36,6 +36,10 @@ pub(super) fn notes() -> ServiceBuilder {
             match &*text {
                 "locked" => Err(NoteError::Locked { since: Date::from_millis(0)? }.into()),
                 "rule" => Err(Error::invalid([Issue::new("is odd").at("a/b c").at(0)]).into()),
+                "replaced" => Err(Error::invalid([Issue::new("is odd")]).with_data(7).into()),
+                "unsendable" => {
+                    Err(Error::new("CONFLICT").with_data(Omittable::<u8>::Absent).into())
+                }
                 "crash" => Err(Error::internal("a hidden cause").into()),
                 "panic" => panic!("a hidden cause"),
                 "slow" => std::future::pending().await,
@@ -101,6 +105,8 @@ async fn every_failure_of_a_call_is_mapped_and_documented() {
             (&BOB, note("x"), 404, "FORBIDDEN", true),
             (&ADA, note(&"x".repeat(100)), 413, "PAYLOAD_TOO_LARGE", true),
             (&ADA, note("locked"), 423, "LOCKED", true),
+            (&ADA, note("replaced"), 400, "BAD_REQUEST", true),
+            (&ADA, note("unsendable"), 500, "INTERNAL_SERVER_ERROR", false),
             (&ADA, note("crash"), 500, "INTERNAL_SERVER_ERROR", false),
             (&ADA, note("panic"), 500, "INTERNAL_SERVER_ERROR", false),
             (&ADA, note("slow"), 504, "GATEWAY_TIMEOUT", false),
@@ -196,6 +202,7 @@ impl ErrorMapper for Broken {
     type Body = String;
 
     fn status(&self, code: &str, usual: StatusCode) -> StatusCode {
+        assert_ne!(format!("status of {code}"), self.1);
         if code == self.0 { StatusCode::OK } else { usual }
     }
 
@@ -211,6 +218,8 @@ async fn a_broken_mapper_fails_the_build_or_costs_one_request() {
     assert!(error.contains("gives LOCKED the status 200"), "{error}");
     let error = build_error(notes().with_error_mapper(Broken("", "UNAUTHORIZED")));
     assert!(error.contains("the error mapper fails on UNAUTHORIZED"), "{error}");
+    let error = build_error(notes().with_error_mapper(Broken("", "status of LOCKED")));
+    assert!(error.contains("the error mapper fails on LOCKED"), "{error}");
 
     for mapper in [Broken("NOT_FOUND", ""), Broken("", "NOT_FOUND")] {
         let log = Log::capture();

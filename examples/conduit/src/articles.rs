@@ -141,14 +141,14 @@ impl Articles for Conduit {
         self.search(&cx, input, true).await
     }
 
-    async fn create(&self, cx: Context, ArticleIn { article }: ArticleIn<Draft>) -> Found {
+    async fn create(&self, cx: Context, ArticleIn { article: draft }: ArticleIn<Draft>) -> Found {
         let sql = "INSERT INTO articles
             (author, slug, title, description, body, tag_list, created_at, updated_at) VALUES
             ($1, $2 || '-' || lower(hex(randomblob(6))), $3, $4, $5, $6, $7, $7) RETURNING slug";
-        let Draft { title, description, body, tags } = article;
-        let insert = sqlx::query_scalar(sql).bind(caller(&cx)).bind(slug::slugify(&title.0));
-        let insert = insert.bind(title).bind(description).bind(body).bind(Json(tags));
-        self.get(cx, Slug { slug: insert.bind(Date::now()).fetch_one(&self.db).await? }).await
+        let insert = sqlx::query_scalar(sql).bind(caller(&cx)).bind(slug::slugify(&draft.title.0));
+        let insert = insert.bind(draft.title).bind(draft.description).bind(draft.body);
+        let slug = insert.bind(Json(draft.tags)).bind(Date::now()).fetch_one(&self.db).await?;
+        self.get(cx, Slug { slug }).await
     }
 
     async fn get(&self, cx: Context, input: Slug) -> Found {
@@ -191,23 +191,22 @@ impl Articles for Conduit {
     }
 
     async fn tags(&self, _: Context) -> Result<Tags, Error> {
-        let sql =
-            "SELECT value FROM articles, json_each(tag_list) GROUP BY 1 ORDER BY -count(*), 1";
+        let sql = "SELECT value FROM articles, json_each(tag_list)
+            GROUP BY value ORDER BY count(*) DESC, value";
         Ok(Tags { tags: sqlx::query_scalar(sql).fetch_all(&self.db).await? })
     }
 }
 
 impl Conduit {
     async fn search(&self, cx: &Context, search: Search, is_feed: bool) -> Result<Page, Error> {
-        let Search { tag, author, favorited, limit, offset } = &search;
         let select = |sql| {
             let query = sqlx::query(AssertSqlSafe(sql)).bind(caller(cx)).bind(is_feed);
-            query.bind(author).bind(tag).bind(favorited)
+            query.bind(&search.author).bind(&search.tag).bind(&search.favorited)
         };
         let count = select(format!("SELECT count(*) FROM {MATCHES}")).fetch_one(&self.db).await?;
         let order = "ORDER BY articles.id DESC LIMIT $6 OFFSET $7";
         let page = select(format!("SELECT NULL AS body, {SEEN} FROM {MATCHES} {order}"));
-        let page = page.bind(limit.unwrap_or(20)).bind(offset.unwrap_or(0));
+        let page = page.bind(search.limit.unwrap_or(20)).bind(search.offset.unwrap_or(0));
         let articles = page.try_map(|row| Article::from_row(&row)).fetch_all(&self.db).await?;
         Ok(Page { articles, articles_count: count.try_get(0)? })
     }

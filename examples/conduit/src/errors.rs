@@ -42,7 +42,9 @@ impl ErrorMapper for ByField {
             let field = issue.field().unwrap_or(key);
             errors.entry(field.into()).or_default().push(issue.message().into());
         }
-        errors.extend(errors.is_empty().then(|| (key.to_lowercase(), vec![text.into()])));
+        if errors.is_empty() {
+            errors.insert(key.to_lowercase(), vec![text.into()]);
+        }
         Errors { errors }
     }
 }

@@ -7,8 +7,6 @@ mod passwords;
 mod profiles;
 mod users;
 
-use std::time::Duration;
-
 use netscript_service::auth::{CredentialSource, JwtAuthenticator, JwtKeys, JwtSigner};
 use netscript_service::prelude::*;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool};
@@ -33,7 +31,7 @@ async fn main() -> Result<(), BoxError> {
     let key: Vec<u8> = sqlx::query_scalar("SELECT secret FROM token_key").fetch_one(&db).await?;
     let tokens = JwtAuthenticator::new("conduit", "conduit", JwtKeys::secret(key))?
         .read_from([CredentialSource::authorization("Token")]);
-    let signer = tokens.signer(Duration::from_hours(24))?;
+    let signer = tokens.signer(std::time::Duration::from_hours(24))?;
 
     let conduit = Arc::new(Conduit { db: db.clone(), signer });
     let router = users::UsersContract::router(conduit.clone())
@@ -42,5 +40,6 @@ async fn main() -> Result<(), BoxError> {
         .merge(comments::CommentsContract::router(conduit));
     let options = ServiceOptions::new("conduit", AuthPolicy::guarded(tokens).public_docs());
     let service = define_service(router, options.database(db)).with_error_mapper(errors::ByField);
-    Ok(service.port_from_env(3000).await?.wait().await.map(drop)?)
+    service.port_from_env(3000).await?.wait().await?;
+    Ok(())
 }

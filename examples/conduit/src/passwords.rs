@@ -8,20 +8,18 @@ use tokio::{sync::Semaphore, task::spawn_blocking};
 #[schemars(extend("x-message" = { "too_small": "can't be blank", "regex": "is too short" }))]
 pub(crate) struct Password(#[schemars(length(min = 1), regex(pattern = ".{8}"))] String);
 
-pub(crate) async fn hash(Password(password): Password) -> Result<String, BoxError> {
+pub(crate) async fn hash(Password(password): Password) -> Result<String, Error> {
     Ok(aside(move || Argon2::default().hash_password(password.as_bytes())).await??.to_string())
 }
 
-pub(crate) async fn matches(password: String, hash: &str) -> Result<bool, BoxError> {
+pub(crate) async fn matches(password: String, hash: &str) -> Result<bool, Error> {
     let hash = PasswordHash::new(hash)?;
     aside(move || Argon2::default().verify_password(password.as_bytes(), &hash).is_ok()).await
 }
 
 /// A hash keeps a core and 19 MiB busy, so only a few run at once, and none on an async thread.
-async fn aside<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, BoxError> {
+async fn aside<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
     static TURNS: Semaphore = Semaphore::const_new(4);
     let _turn = TURNS.acquire().await?;
-    Ok(spawn_blocking(work).await?)
+    Ok(spawn_blocking(job).await?)
 }

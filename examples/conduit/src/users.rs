@@ -88,8 +88,10 @@ impl Users for Conduit {
     async fn login(&self, _: Context, UserIn { user }: UserIn<Login>) -> Account<LoginError> {
         let select = sqlx::query("SELECT * FROM users WHERE email = ?").bind(user.email);
         let row = select.fetch_optional(&self.db).await?.ok_or(LoginError::CredentialsInvalid)?;
-        let is_right = passwords::matches(user.password.0, row.try_get("password_hash")?).await?;
-        if is_right { Ok(self.account(&row)?) } else { Err(LoginError::CredentialsInvalid.into()) }
+        if !passwords::matches(user.password.0, row.try_get("password_hash")?).await? {
+            return Err(LoginError::CredentialsInvalid.into());
+        }
+        Ok(self.account(&row)?)
     }
 
     async fn current(&self, cx: Context) -> Result<UserIn<User>, Error> {

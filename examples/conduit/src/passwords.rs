@@ -6,7 +6,7 @@ use tokio::{sync::Semaphore, task::spawn_blocking};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("x-message" = { "too_small": "can't be blank", "regex": "is too short" }))]
-pub(crate) struct Password(#[schemars(length(min = 1), regex(pattern = ".{8}"))] String);
+pub(crate) struct Password(#[schemars(length(min = 1), regex(pattern = r"[\s\S]{8}"))] String);
 
 pub(crate) async fn hash(Password(password): Password) -> Result<String, Error> {
     Ok(aside(move || Argon2::default().hash_password(password.as_bytes())).await??.to_string())

@@ -83,3 +83,14 @@ async fn following_is_seen_by_the_follower_alone() {
     }
     assert_eq!(ada.call("POST /profiles/eve/follow", 404).await, error("profile", "not found"));
 }
+
+#[tokio::test]
+async fn any_eight_characters_are_a_password() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Server::start(folder.path()).await;
+    let ada = server.sign_up("ada").await;
+    for (password, status) in [("1234\n567", 200), ("äöüäöüäö", 200), ("äöüäöüä", 422)]
+    {
+        ada.send("PUT /user", json!({ "user": { "password": password } }), status).await;
+    }
+}

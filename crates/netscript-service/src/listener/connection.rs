@@ -3,6 +3,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -18,6 +19,7 @@ use super::activity::{Activity, HeadTimer};
 use super::overflow::handle_if;
 use super::receive::tls_files_from_env;
 use super::socket::Socket;
+use super::unread::Unread;
 use crate::support::Seat;
 use crate::{ConfigError, ServiceApp, Transport};
 
@@ -127,12 +129,15 @@ impl Connections {
         let (head_timeout, idle_timeout) = (self.header_read_timeout, self.idle_timeout);
         let timer = HeadTimer { activity: Arc::clone(&activity), head_timeout, idle_timeout };
         let has_seat = !activity.is_overflow;
+        let unread = Unread::default();
         let service = service_fn(move |mut request: http::Request<Incoming>| {
             activity.work();
             if request.extensions().get::<OnUpgrade>().is_some() {
                 request.extensions_mut().insert(Arc::clone(&activity) as Arc<dyn Seat>);
             }
-            handle_if(has_seat, &app, transport.receive(request))
+            let request = transport.receive(request.map(|body| unread.watch(body)));
+            let unread = unread.clone();
+            handle_if(has_seat, &app, request).map_ok(move |response| unread.announce(response))
         });
         let connection = http1::Builder::new()
             .keep_alive(has_seat)

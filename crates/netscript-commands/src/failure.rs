@@ -85,6 +85,11 @@ impl Failure {
         FailureKind::StoreFailure { phase, retryable }.into()
     }
 
+    /// The state is not what the caller expected. A handler returns it with `?`.
+    pub fn conflict() -> Self {
+        FailureKind::OptimisticConflict.into()
+    }
+
     pub(crate) fn codec(phase: CodecPhase, cause: impl Into<BoxError>) -> Self {
         Self::from(FailureKind::CodecFailure(phase)).caused_by(cause)
     }

@@ -17,10 +17,6 @@
 //!     type Input = String;
 //!     type Output = ();
 //!     type Error = Infallible;
-//!
-//!     fn scope(&self, _: &String, actor: &Actor) -> String {
-//!         actor.subject().to_owned()
-//!     }
 //! }
 //!
 //! impl Handle<MemoryStore> for Rename {

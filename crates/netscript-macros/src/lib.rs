@@ -3,6 +3,7 @@
 //! They only parse and report mistakes: what they write are calls to the public builder, and
 //! attributes for the derive of schemars.
 
+mod command;
 mod contract;
 mod docs;
 mod json_schema;
@@ -24,6 +25,12 @@ pub fn contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn service_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
     contract::expand(&quote!(::netscript_service), arguments.into(), item.into()).into()
+}
+
+/// Turns a function into a command. See `netscript_service::commands::command`.
+#[proc_macro_attribute]
+pub fn command(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    command::expand(arguments.into(), item.into()).into()
 }
 
 /// Derives `schemars::JsonSchema`, with all of schemars' attributes.

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
+use syn::spanned::Spanned;
 
 /// Collects independent mistakes, so that one compilation reports them all.
 #[derive(Default)]
@@ -50,4 +51,14 @@ pub(crate) fn status(
     let status = literal.base10_parse().ok().filter(|status| allowed.contains(status));
     let message = format!("the status must be from {} to {}", allowed.start(), allowed.end());
     status.ok_or_else(|| syn::Error::new(literal.span(), message))
+}
+
+/// Reads `= <word>`, which must be one of `allowed`.
+pub(crate) fn word(meta: &ParseNestedMeta<'_>, allowed: &[&str]) -> syn::Result<syn::Ident> {
+    let given: syn::Expr = meta.value()?.parse()?;
+    let text = given.to_token_stream().to_string();
+    let word = allowed.iter().find(|word| **word == text.trim_matches('"'));
+    let expected =
+        || syn::Error::new(given.span(), format!("expected `{}`", allowed.join("` or `")));
+    word.map(|word| syn::Ident::new(word, given.span())).ok_or_else(expected)
 }

@@ -56,6 +56,7 @@ pub struct Envelope {
     actor: Actor,
     correlation_id: String,
     pub(super) key: Option<String>,
+    is_key_optional: bool,
     expected_version: Option<String>,
     trace: Option<TraceContext>,
     pub(super) key_field: Option<&'static str>,
@@ -69,6 +70,7 @@ impl Envelope {
             actor,
             correlation_id: correlation_id.into(),
             key: None,
+            is_key_optional: false,
             expected_version: None,
             trace: None,
             key_field: None,
@@ -80,6 +82,14 @@ impl Envelope {
     #[must_use]
     pub fn with_key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
+        self
+    }
+
+    /// Lets this request run without a key, and so without a receipt, whatever its command's
+    /// definition says.
+    #[must_use]
+    pub fn with_optional_key(mut self) -> Self {
+        self.is_key_optional = true;
         self
     }
 
@@ -140,7 +150,7 @@ impl Envelope {
     pub(super) fn validate(&self, definition: &Definition) -> Result<(), Failure> {
         let key_is_valid = match &self.key {
             Some(key) => is_storable(key, 16..=256),
-            None => !definition.requires_key(),
+            None => self.is_key_optional || !definition.requires_key(),
         };
         let reason =
             if !is_bounded(&self.actor.subject) || !self.actor.scheme().is_none_or(is_bounded) {

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::mem::take;
 
-use super::{Audit, AuditRecord, Definition, Envelope, Message, Outbox, RecordLimits};
+use super::{Actor, Audit, AuditRecord, Definition, Envelope, Message, Outbox, RecordLimits};
 use crate::limit::Exceeded;
 use crate::sources::Sources;
 use crate::store::{AuditRow, Origin, OutboxRow};
@@ -52,6 +52,11 @@ impl Execution {
     /// The actor, the expected version and the rest of the request.
     pub fn envelope(&self) -> &Envelope {
         &self.envelope
+    }
+
+    /// Who sends the command.
+    pub fn actor(&self) -> &Actor {
+        self.envelope.actor()
     }
 
     /// The caller's signal, for a handler that wants to stop early.

@@ -37,10 +37,13 @@ pub trait Command: Send + Sync {
     /// The handler's own error; [`Infallible`](std::convert::Infallible) if it has none.
     type Error: Send;
 
-    /// The namespace of the key, such as the tenant: 1 to 256 bytes, and a pure function.
+    /// The namespace of the key: 1 to 256 bytes, and a pure function. By default, the actor's
+    /// subject.
     ///
     /// One key in two scopes executes twice, and each scope replays its own answer.
-    fn scope(&self, input: &Self::Input, actor: &Actor) -> String;
+    fn scope(&self, _input: &Self::Input, actor: &Actor) -> String {
+        actor.subject().to_owned()
+    }
 
     /// The part of the input that makes two requests the same request. By default, all of it.
     ///

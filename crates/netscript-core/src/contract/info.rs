@@ -27,6 +27,7 @@ pub struct ProcedureInfo {
     pub(crate) tags: Vec<String>,
     pub(crate) deprecated: bool,
     pub(crate) idempotent: bool,
+    pub(crate) key_optional: bool,
     pub(crate) key_field: Option<&'static str>,
     pub(crate) access: Option<Access>,
     pub(crate) body_limit: Option<usize>,
@@ -62,6 +63,7 @@ impl ProcedureInfo {
             tags: Vec::new(),
             deprecated: false,
             idempotent: false,
+            key_optional: false,
             key_field: None,
             access: None,
             body_limit: None,
@@ -116,6 +118,11 @@ impl ProcedureInfo {
     /// Whether a repeat under the same `Idempotency-Key` has no second effect.
     pub const fn is_idempotent(&self) -> bool {
         self.idempotent
+    }
+
+    /// Whether a call without an idempotency key is refused.
+    pub const fn requires_key(&self) -> bool {
+        self.idempotent && !self.key_optional
     }
 
     /// The field of the input that can carry the idempotency key, by its name on the wire.

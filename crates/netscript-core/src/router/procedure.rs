@@ -136,6 +136,13 @@ impl<I, O, E> Procedure<I, O, E> {
         self.idempotent()
     }
 
+    /// Like [`idempotent`](Self::idempotent), but a call without a key runs too, each time that it
+    /// is sent. It can be combined with [`idempotent_by`](Self::idempotent_by).
+    pub fn optionally_idempotent(mut self) -> Self {
+        self.info.key_optional = true;
+        self.idempotent()
+    }
+
     /// Replaces the service's body limit, upwards or downwards.
     pub fn body_limit(mut self, max_bytes: usize) -> Self {
         self.info.body_limit = Some(max_bytes);

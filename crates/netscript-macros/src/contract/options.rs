@@ -2,7 +2,7 @@
 
 use heck::ToLowerCamelCase;
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
@@ -70,10 +70,7 @@ impl Options {
                 let value: Expr = meta.value()?.parse()?;
                 quote!(.#option(#value))
             }
-            "idempotent" if meta.input.peek(syn::Token![=]) => {
-                let field: Expr = meta.value()?.parse()?;
-                quote!(.idempotent_by(#field))
-            }
+            "idempotent" if meta.input.peek(syn::Token![=]) => idempotency(meta)?,
             "idempotent" | "deprecated" | "detailed_input" | "detailed_output" => {
                 quote!(.#option())
             }
@@ -82,9 +79,12 @@ impl Options {
             "scopes" => return list(meta).map(|list| self.scopes = Some(list)),
             "roles" => return list(meta).map(|list| self.roles = Some(list)),
             "auth" => {
-                return word(meta, &["required", "none", "optional"]).map(|w| self.auth = Some(w));
+                return mistakes::word(meta, &["required", "none", "optional"])
+                    .map(|w| self.auth = Some(w));
             }
-            "audience" => return word(meta, &["internal"]).map(|w| self.audience = Some(w)),
+            "audience" => {
+                return mistakes::word(meta, &["internal"]).map(|w| self.audience = Some(w));
+            }
             _ => return Err(meta.error(format!("unknown option; expected {KNOWN}"))),
         };
         self.calls.extend(call);
@@ -140,6 +140,18 @@ impl Options {
     }
 }
 
+/// Reads `= optional`, `= optional("field")` or `= "field"`.
+fn idempotency(meta: &ParseNestedMeta<'_>) -> syn::Result<TokenStream> {
+    let is_optional = |it: &Expr| matches!(it, Expr::Path(it) if it.path.is_ident("optional"));
+    Ok(match meta.value()?.parse()? {
+        word if is_optional(&word) => quote!(.optionally_idempotent()),
+        Expr::Call(syn::ExprCall { func, args, .. }) if is_optional(&func) => {
+            quote!(.idempotent_by(#args).optionally_idempotent())
+        }
+        field => quote!(.idempotent_by(#field)),
+    })
+}
+
 fn route_path(meta: &ParseNestedMeta<'_>) -> syn::Result<LitStr> {
     let path: LitStr = meta.value()?.parse()?;
     match path.value() {
@@ -156,12 +168,4 @@ fn list(meta: &ParseNestedMeta<'_>) -> syn::Result<ExprArray> {
         Expr::Array(list) if !list.elems.is_empty() => Ok(list),
         other => Err(Error::new(other.span(), "expected a list such as `[\"a\", \"b\"]`")),
     }
-}
-
-fn word(meta: &ParseNestedMeta<'_>, allowed: &[&str]) -> syn::Result<Ident> {
-    let given: Expr = meta.value()?.parse()?;
-    let text = given.to_token_stream().to_string();
-    let word = allowed.iter().find(|word| **word == text.trim_matches('"'));
-    let expected = || Error::new(given.span(), format!("expected `{}`", allowed.join("` or `")));
-    word.map(|word| Ident::new(word, given.span())).ok_or_else(expected)
 }

@@ -24,10 +24,12 @@ pub(super) fn envelope_of<Cx>(cx: &Context<Cx>, actor: Actor) -> Envelope {
         (Some(field), Some(header)) if field != header => Some(UNUSABLE_KEY),
         (field, header) => field.or(header),
     };
-    // The contract publishes the key as required, even if the command could do without.
-    let demanded = cx.procedure().is_idempotent().then_some(UNUSABLE_KEY);
+    // What the contract publishes of the key holds, whatever the command's definition says.
+    let demanded = cx.procedure().requires_key().then_some(UNUSABLE_KEY);
     if let Some(key) = key.or(demanded) {
         envelope = envelope.with_key(key);
+    } else if cx.procedure().is_idempotent() {
+        envelope = envelope.with_optional_key();
     }
     if let Some(field) = cx.procedure().key_field() {
         envelope = envelope.with_key_field(field);

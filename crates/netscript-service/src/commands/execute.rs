@@ -34,33 +34,13 @@ pub trait ExecuteCommand: sealed::Sealed {
     ///     NameTaken,
     /// }
     ///
-    /// struct Rename;
-    ///
-    /// impl Command for Rename {
-    ///     const DEFINITION: Definition =
-    ///         Definition::new("shop.rename", 1, Audit::Optional, Outbox::Optional);
-    ///     type Input = String;
-    ///     type Output = ();
-    ///     type Error = RenameError;
-    ///
-    ///     fn scope(&self, _: &String, actor: &Actor) -> String {
-    ///         actor.subject().to_owned()
+    /// #[command("shop.rename")]
+    /// async fn rename(tx: &mut MemoryConnection, name: String) -> Result<(), Error<RenameError>> {
+    ///     if tx.get("name").is_some_and(|current| current == name) {
+    ///         return Err(RenameError::NameTaken.into());
     ///     }
-    /// }
-    ///
-    /// impl Handle<MemoryStore> for Rename {
-    ///     async fn handle(
-    ///         &self,
-    ///         tx: &mut MemoryConnection,
-    ///         _: &mut Execution,
-    ///         name: String,
-    ///     ) -> Result<(), CommandError<RenameError>> {
-    ///         if tx.get("name").is_some_and(|current| current == name) {
-    ///             return Err(CommandError::Handler(RenameError::NameTaken));
-    ///         }
-    ///         tx.set("name", &name);
-    ///         Ok(())
-    ///     }
+    ///     tx.set("name", &name);
+    ///     Ok(())
     /// }
     ///
     /// # #[tokio::main] async fn main() -> Result<(), Error<RenameError>> {
@@ -69,8 +49,8 @@ pub trait ExecuteCommand: sealed::Sealed {
     ///     .with_principal(Principal::new("user:1"))
     ///     .with_header("idempotency-key", "7c3a91e0-5bd2-4f68-a1c9");
     ///
-    /// cx.execute(&executor, &Rename, "Corner shop".into()).await?;
-    /// cx.execute(&executor, &Rename, "Corner shop".into()).await?;
+    /// cx.execute(&executor, &RenameCommand, "Corner shop".into()).await?;
+    /// cx.execute(&executor, &RenameCommand, "Corner shop".into()).await?;
     /// assert_eq!(cx.response_headers()["idempotent-replayed"], "true");
     /// # Ok(()) }
     /// ```

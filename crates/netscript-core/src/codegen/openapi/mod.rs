@@ -72,7 +72,7 @@ fn operation(schemas: &Schemas<'_>, procedure: &Described<'_>, errors: &Errors) 
     let mut request = request::describe(schemas, procedure);
     let mut responses = responses::successes(schemas, procedure);
     if info.idempotent {
-        idempotency::document(info.key_field, &mut request.parameters, &mut responses);
+        idempotency::document(info, &mut request.parameters, &mut responses);
     }
     responses.extend(errors.responses(procedure, request.body.is_some()));
     let detailed = [("input", info.detailed_input), ("output", info.detailed_output)];

@@ -175,6 +175,12 @@ impl<E> Error<E> {
         self.failure.cause.as_deref()
     }
 
+    /// Takes the [`cause`](Self::cause) out, if it is a `T`.
+    pub fn take_cause<T: std::error::Error + 'static>(&mut self) -> Option<T> {
+        let cause = self.failure.cause.take_if(|cause| cause.is::<T>())?;
+        cause.downcast().ok().map(|cause| *cause)
+    }
+
     pub(crate) fn cast<F>(self) -> Error<F> {
         Error { failure: self.failure, declared: PhantomData }
     }

@@ -3,6 +3,7 @@
 mod declaration;
 mod envelope;
 mod failures;
+mod functions;
 mod key_field;
 mod notes;
 mod quotes;

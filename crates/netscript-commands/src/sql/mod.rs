@@ -12,6 +12,7 @@ mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
+mod user_migrations;
 
 use std::fmt;
 use std::sync::Arc;

@@ -52,6 +52,7 @@ mod relay_policy;
 mod sink_outages;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod user_migrations;
 #[cfg(all(feature = "webhook", feature = "sqlite"))]
 mod webhook;
 

@@ -1,0 +1,86 @@
+use futures_util::future::join_all;
+use sqlx::SqlStr;
+use sqlx::migrate::{Migrate, MigrateError, Migration, MigrationType, Migrator};
+
+use super::{Backend, Db};
+
+on_both_databases!(
+    replicas_that_start_at_once_apply_each_migration_once,
+    a_failed_migration_leaves_nothing_and_keeps_those_before_it,
+    a_migration_can_run_outside_a_transaction,
+);
+
+const CREATE: &str = "CREATE TABLE tag (name text)";
+const FILL: &str = "INSERT INTO tag VALUES ('first')";
+
+fn migrator(scripts: &[&'static str]) -> Migrator {
+    let migrations = scripts.iter().zip(1..).map(|(sql, version)| {
+        let no_tx = sql.starts_with("-- no-transaction");
+        Migration::new(
+            version,
+            "test".into(),
+            MigrationType::Simple,
+            SqlStr::from_static(sql),
+            no_tx,
+        )
+    });
+    Migrator::with_migrations(migrations.collect())
+}
+
+async fn replicas_that_start_at_once_apply_each_migration_once<B>(db: Db<B>)
+where
+    B: Backend<Connection: Migrate>,
+{
+    db.sql("DROP TABLE netscript_command_audit").await;
+    let replicas = join_all((0..4).map(|_| db.replica())).await;
+    let starts = replicas.into_iter().map(|replica| {
+        tokio::spawn(async move { replica.run_migrations(&migrator(&[CREATE, FILL])).await })
+    });
+    join_all(starts).await.into_iter().for_each(|start| start.unwrap().unwrap());
+
+    let later = migrator(&[CREATE, FILL, "ALTER TABLE tag ADD colour text"]);
+    for _ in 0..2 {
+        db.store.run_migrations(&later).await.unwrap();
+    }
+    assert_eq!(db.sql("SELECT name, colour FROM tag").await, ["first|-"]);
+    assert_eq!(db.totals().await, "0|0|0|0");
+}
+
+async fn a_failed_migration_leaves_nothing_and_keeps_those_before_it<B>(db: Db<B>)
+where
+    B: Backend<Connection: Migrate>,
+{
+    let broken = migrator(&[CREATE, "INSERT INTO tag VALUES ('half'); SELECT * FROM missing"]);
+    let error = db.store.run_migrations(&broken).await.unwrap_err();
+    assert!(matches!(error, MigrateError::ExecuteMigration(_, 2)), "{error}");
+    assert_eq!(db.number("SELECT count(*) FROM tag").await, 0);
+
+    db.replica().await.run_migrations(&migrator(&[CREATE, FILL])).await.unwrap();
+    assert_eq!(db.sql("SELECT name FROM tag").await, ["first"]);
+
+    let error = db.store.run_migrations(&migrator(&[CREATE, "SELECT 1"])).await.unwrap_err();
+    assert!(matches!(error, MigrateError::VersionMismatch(2)), "{error}");
+}
+
+async fn a_migration_can_run_outside_a_transaction<B: Backend<Connection: Migrate>>(db: Db<B>) {
+    let vacuum =
+        if B::IS_POSTGRES { "-- no-transaction\nVACUUM tag" } else { "-- no-transaction\nVACUUM" };
+    db.store.run_migrations(&migrator(&[CREATE, vacuum, FILL])).await.unwrap();
+    assert_eq!(db.number("SELECT count(*) FROM _sqlx_migrations").await, 3);
+}
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+#[ignore = "needs PgBouncer: use scripts/with-servers"]
+async fn behind_a_pooler_no_lock_is_left_even_by_a_failure() {
+    use super::database::{OwnDatabase, sql_on};
+
+    let url = OwnDatabase::create("TEST_POSTGRES_URL").await.at("TEST_PGBOUNCER_URL");
+    let replicas = join_all((0..4).map(|_| sqlx::Postgres::open(&url))).await;
+    let (broken, mended) = (migrator(&[CREATE, "SELEKT"]), migrator(&[CREATE, FILL]));
+    for (migrator, succeeds) in [(broken, false), (mended, true)] {
+        let starts = join_all(replicas.iter().map(|replica| replica.run_migrations(&migrator)));
+        assert!(crate::support::soon(starts).await.iter().all(|it| it.is_ok() == succeeds));
+    }
+    assert_eq!(sql_on(&replicas[0], "SELECT name FROM tag").await, ["first"]);
+}

@@ -133,6 +133,19 @@ test('a 400 is no error of the server span, and cleartext export needs no CA cer
   assert.match(otlp.received[0].headers['user-agent'], /./);
 });
 
+test('Prometheus and OTLP get the same calls and pools, side by side', async (t) => {
+  let scraped;
+  const otlp = await exported(t, { METRICS: 'true', DATABASES: 'main' }, async (server) => {
+    for (const _ of 'ab') await server.get('/api/text/1');
+    scraped = await (await fetch(`${server.url}/metrics`)).text();
+  });
+  assert.match(scraped, /^netscript_rpc_calls_total\{.*procedure="text".*\} 2$/m);
+  assert.match(scraped, /^db_client_connection_count\{.*state="used".*\} 2$/m);
+  assert.deepEqual(otlp.points('netscript.rpc.calls').map(({ asInt }) => Number(asInt)), [2]);
+  const connections = otlp.points('db.client.connection.count').map(({ asInt, attributes }) => [attributes['db.client.connection.state'], Number(asInt)]);
+  assert.deepEqual(Object.fromEntries(connections), { idle: 1, used: 2 });
+});
+
 test('saturation is counted', async (t) => {
   const otlp = await exported(t, { MEMORY_BUDGET: '1048576' }, async (server) => {
     for (const _ of 'ab') assert.equal((await server.post('/api/echo', {}, 'x'.repeat(1_000_000))).status, 503);

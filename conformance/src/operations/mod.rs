@@ -12,7 +12,7 @@ use netscript_service::auth::{
 use netscript_service::kv::Redis;
 use netscript_service::prelude::*;
 use netscript_service::rate_limit::{KvRateLimitStore, RateLimit, RedisStore};
-use netscript_service::{Database, HealthCheck, ServiceBuilder, tracing};
+use netscript_service::{Database, HealthCheck, PoolUsage, ServiceBuilder, tracing};
 
 /// So long that no test straddles two windows.
 const WINDOW: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -22,7 +22,10 @@ pub(crate) fn contract() -> Contract {
 }
 
 pub(crate) async fn service() -> Result<ServiceBuilder, BoxError> {
-    let router = procedures::router();
+    let mut router = procedures::router();
+    if setting("LARGE_FILES")? == Some(true) {
+        router = procedures::with_large_files(router);
+    }
     let tokens = StaticCredentials::new([("static-token", Principal::new("static"))]);
     let authenticator = match jwt()? {
         Some(jwt) => CompositeAuthenticator::new(jwt).or(tokens),
@@ -43,6 +46,9 @@ pub(crate) async fn service() -> Result<ServiceBuilder, BoxError> {
     }
     if let Some(bytes) = setting("MEMORY_BUDGET")? {
         service = service.memory_budget(bytes);
+    }
+    if setting("METRICS")? == Some(true) {
+        service = service.with_metrics();
     }
     match setting::<String>("REDIS_URL")? {
         Some(url) => with_redis(service, Redis::new(&url)?),
@@ -87,6 +93,10 @@ impl Database for Scripted {
     async fn disconnect(&self) -> Result<(), BoxError> {
         tracing::info!(key = self.0, "Disconnected");
         Ok(())
+    }
+
+    fn pool_usage(&self) -> Option<PoolUsage> {
+        Some(PoolUsage::new(3, 1, 10))
     }
 }
 

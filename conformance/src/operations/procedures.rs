@@ -43,3 +43,13 @@ pub(super) fn router() -> Router {
         })
         .procedure(open("silence").get("/silence"), async |_, ()| Ok(silence()))
 }
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Album {
+    title: String,
+    photos: Vec<File>,
+}
+
+pub(super) fn with_large_files(router: Router) -> Router {
+    router.procedure(open("album").body_limit(2 << 30), async |_, album: Album| Ok(album))
+}

@@ -53,11 +53,12 @@ pub use netscript_core::{
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use observe::logging;
+pub use observe::telemetry::PoolUsage;
 pub use operations::{
     Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
     UncleanShutdown, runtime_host,
 };
-pub use routing::{RouteMethod, RpcOptions, rpc_path};
+pub use routing::{MatchedProcedure, RouteMethod, RpcOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
@@ -93,6 +94,7 @@ type Response = http::Response<axum::body::Body>;
 /// Compiles the samples in the manual.
 #[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
+#[cfg(feature = "prometheus")]
 mod manual {
     macro_rules! pages {
         ($($name:ident = $path:literal),*) => {$(
@@ -102,7 +104,7 @@ mod manual {
     }
     pages! {
         readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
-        contracts = "docs/contracts", deployment = "docs/deployment",
+        contracts = "docs/contracts", deployment = "docs/deployment", files = "docs/files",
         jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
         rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
         telemetry = "docs/telemetry", typescript = "docs/typescript",

@@ -28,8 +28,8 @@ pub use transport::{Body, DEFAULT_MAX_RESPONSE_BYTES, Transport};
 
 use crate::json::Node;
 use crate::json::encode::{Encode, encode};
-use crate::wire::rpc;
 use crate::wire::sent::key_in;
+use crate::wire::{Payload, rpc};
 use crate::{Procedure, ProcedureInfo};
 
 /// The header under which a repeated call has no second effect.
@@ -70,8 +70,10 @@ impl<T: Transport> Client<T> {
     {
         let mut procedure = procedure.info;
         procedure.name.insert_str(0, &self.settings.name_prefix);
-        let request = self.request(&procedure, &input)?;
+        let (head, payload) = self.request(&procedure, &input)?.into_parts();
         drop(input);
+        let body = rpc::client::whole(payload).await.map_err(bad_input)?;
+        let request = Request::from_parts(head, body);
         let response = self.transport.send(&procedure, request).await?;
         let max_bytes = self.transport.max_response_bytes();
         if response.status().is_success() {
@@ -86,13 +88,13 @@ impl<T: Transport> Client<T> {
         &self,
         procedure: &ProcedureInfo,
         input: &dyn Encode,
-    ) -> Result<Request<bytes::Bytes>, TransportError> {
+    ) -> Result<Request<Payload>, TransportError> {
         let Settings { mount, headers, bearer, mistake, .. } = &self.settings;
         if let Some(mistake) = mistake {
             return Err(TransportError::not_sent(mistake));
         }
         let mut request = rpc::client::request(mount, procedure, procedure.input.map(|_| input))
-            .map_err(|problem| TransportError::not_sent(format!("Bad input: {problem}")))?;
+            .map_err(bad_input)?;
         let of_body = std::mem::replace(request.headers_mut(), headers.clone());
         let headers = request.headers_mut();
         headers.extend(of_body);
@@ -108,6 +110,10 @@ impl<T: Transport> Client<T> {
         }
         Ok(request)
     }
+}
+
+fn bad_input(problem: crate::BoxError) -> TransportError {
+    TransportError::not_sent(format!("Bad input: {problem}"))
 }
 
 fn has_key_field(procedure: &ProcedureInfo, input: &dyn Encode) -> bool {

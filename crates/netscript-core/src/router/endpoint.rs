@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Router;
 use super::handler::Handler;
 use crate::contract::{Call, RoutePath};
-use crate::wire::{Format, Payload, RawInput};
+use crate::wire::{Format, Payload, RawInput, Upload};
 use crate::{ConfigError, Context, Error, ProcedureInfo};
 
 /// A checked procedure with its validator and handler, ready to be called by a service.
@@ -58,6 +58,16 @@ impl Endpoint {
         will_do: impl FnOnce(usize) -> bool,
     ) -> usize {
         self.format.weigh(headers, body, will_do)
+    }
+
+    /// Whether the input can hold a file.
+    pub const fn takes_files(&self) -> bool {
+        self.format.takes_files
+    }
+
+    /// Like [`weigh`](Self::weigh), for a body whose large files are on disk.
+    pub fn weigh_upload(&self, upload: &Upload) -> usize {
+        upload.weigh(&self.format)
     }
 
     /// The input as it was sent, for a log. `None` if it is malformed.

@@ -11,6 +11,7 @@ pub use big_int::BigInt;
 pub use date::{Date, DateError};
 pub(crate) use decimal::Decimal;
 pub use file::File;
+pub(crate) use file::{Chunks, Disk, Stored, concatenate};
 pub use patch::Patch;
 
 /// Reserved newtype names, by which the encoder knows these values inside any serde container.

@@ -29,6 +29,32 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn classify(headers: &HeaderMap, bytes: &'a Bytes) -> Result<Self, Error> {
+        match Encoding::of(headers)? {
+            Encoding::Json => utf8(bytes).map(Self::Json),
+            Encoding::Text => utf8(bytes).map(Self::Text),
+            Encoding::UrlEncoded => utf8(bytes).map(Self::UrlEncoded),
+            Encoding::Multipart { content_type } => {
+                multipart::read(content_type, bytes.clone()).map(Self::Multipart)
+            }
+            Encoding::File { name, media_type } => {
+                Ok(Self::File(File::new(name, media_type, bytes.clone())))
+            }
+        }
+    }
+}
+
+/// What the headers say of a body.
+pub(super) enum Encoding<'a> {
+    Json,
+    Text,
+    UrlEncoded,
+    Multipart { content_type: &'a str },
+    File { name: String, media_type: &'a str },
+}
+
+impl<'a> Encoding<'a> {
+    #[inline]
+    pub(super) fn of(headers: &'a HeaderMap) -> Result<Self, Error> {
         if headers
             .get(CONTENT_ENCODING)
             .is_some_and(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity"))
@@ -40,8 +66,7 @@ impl<'a> Body<'a> {
         let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.filter(|value| !value.is_empty());
         let file = |name| {
-            let media_type = content_type.unwrap_or("application/octet-stream");
-            Ok(Self::File(File::new(name, media_type, bytes.clone())))
+            Ok(Self::File { name, media_type: content_type.unwrap_or("application/octet-stream") })
         };
         if let Some(header) = headers.get(CONTENT_DISPOSITION) {
             return file(disposition::file_name(header));
@@ -49,13 +74,13 @@ impl<'a> Body<'a> {
         let essence = essence(headers);
         let is = |name: &str| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
         if essence.is_none() || is("application/json") {
-            utf8(bytes).map(Self::Json)
+            Ok(Self::Json)
         } else if is(URL_ENCODED) {
-            utf8(bytes).map(Self::UrlEncoded)
+            Ok(Self::UrlEncoded)
         } else if is("multipart/form-data") {
-            multipart::read(content_type.unwrap_or_default(), bytes.clone()).map(Self::Multipart)
+            Ok(Self::Multipart { content_type: content_type.unwrap_or_default() })
         } else if is("text/plain") {
-            utf8(bytes).map(Self::Text)
+            Ok(Self::Text)
         } else if is("text/event-stream") {
             Err(Error::bad_request("An event stream cannot be an input"))
         } else {

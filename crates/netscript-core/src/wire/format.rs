@@ -6,8 +6,9 @@ use serde::de::DeserializeOwned;
 
 use super::audit::Audit;
 use super::decode;
-use super::weight::Weights;
+use super::weight::{Weights, reaches};
 use crate::contract::RoutePath;
+use crate::schema::shape::Kind;
 use crate::schema::{Published, ShapeId, Shapes};
 use crate::{ConfigError, Contract, Error, ProcedureInfo};
 
@@ -18,7 +19,8 @@ pub struct Format {
     pub(crate) shapes: Arc<Shapes>,
     pub(crate) input: Option<ShapeId>,
     audit: Option<Arc<Audit>>,
-    weights: &'static Weights,
+    pub(super) weights: &'static Weights,
+    pub(crate) takes_files: bool,
     recent_output_size: AtomicUsize,
 }
 
@@ -46,6 +48,7 @@ impl Format {
                 shapes: Arc::clone(&shapes),
                 input,
                 weights: Weights::of(&shapes, input),
+                takes_files: reaches(&shapes, input, |kind| matches!(kind, Kind::File(_))),
                 recent_output_size: AtomicUsize::new(0),
             }
         });

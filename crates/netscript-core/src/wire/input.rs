@@ -1,5 +1,5 @@
 use std::any::Any;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http::{HeaderMap, Uri};
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::body::Body;
 use super::decode::{self, Target};
 use super::multipart::{Content, Part};
-use super::{Format, Protocol, rest, rpc, url};
+use super::{Format, Protocol, Upload, rest, rpc, url};
 use crate::Error;
 use crate::json::{Node, mend_surrogates};
 
@@ -24,6 +24,8 @@ pub struct RawInput {
     pub(super) uri: Uri,
     pub(super) route_start: usize,
     pub(super) body: Option<Bytes>,
+    /// What the body held, if it was taken apart as it arrived. `body` is empty then.
+    pub(super) upload: Option<Arc<Upload>>,
     /// The input, if it was needed before the handler's turn. The lock only makes it `Sync`.
     pub(crate) decoded: Option<Mutex<Box<dyn Any + Send>>>,
 }
@@ -37,7 +39,18 @@ impl RawInput {
         route_start: usize,
         body: Option<Bytes>,
     ) -> Self {
-        Self { protocol, uri, route_start, body, decoded: None }
+        Self { protocol, uri, route_start, body, upload: None, decoded: None }
+    }
+
+    /// Takes `upload` for the body.
+    #[must_use]
+    pub fn with_upload(self, upload: Upload) -> Self {
+        Self { body: Some(Bytes::new()), upload: Some(Arc::new(upload)), ..self }
+    }
+
+    /// Whether there is a body, and it has no bytes.
+    pub(super) fn has_empty_body(&self) -> bool {
+        self.upload.is_none() && self.body.as_ref().is_some_and(Bytes::is_empty)
     }
 
     /// The input as it was sent, for a log. `None` if it is malformed.
@@ -58,7 +71,9 @@ impl RawInput {
         };
         let coerce = self.protocol == Protocol::Rest;
         let target = Target { shapes: &format.shapes, shape, coerce };
-        let size = self.body.as_ref().map_or(0, Bytes::len) + self.uri.query().map_or(0, str::len);
+        let size = self.body.as_ref().map_or(0, Bytes::len)
+            + self.upload.as_deref().map_or(0, Upload::bytes_in_memory)
+            + self.uri.query().map_or(0, str::len);
         let direct = |json: &str, params: &[(&str, Node<'_>)], tags: &[Node<'_>]| {
             decode::direct(target, json, params, tags)
         };
@@ -74,13 +89,16 @@ impl RawInput {
         from_tree: impl FnOnce(&Node<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let query = self.uri.query().unwrap_or_default();
-        let is_empty = self.body.as_ref().is_some_and(Bytes::is_empty);
+        let is_empty = self.has_empty_body();
         let data;
         let body = match (&self.body, self.protocol) {
             (Some(_), Protocol::Rpc) if is_empty => Body::Json(""),
             // Elsewhere zero bytes can be the input: an empty string or an empty file.
             (Some(_), _) if is_empty && rest::wants_object(format) => Body::empty(headers),
-            (Some(bytes), _) => Body::classify(headers, bytes)?,
+            (Some(bytes), _) => match &self.upload {
+                Some(upload) => upload.body()?,
+                None => Body::classify(headers, bytes)?,
+            },
             (None, Protocol::Rest) if query.is_empty() => Body::Json("{}"),
             (None, Protocol::Rest) => Body::UrlEncoded(query),
             (None, Protocol::Rpc) => {

@@ -6,6 +6,7 @@ mod audit;
 mod body;
 pub(crate) mod decode;
 mod disposition;
+mod download;
 pub(crate) mod event_reader;
 mod format;
 mod input;
@@ -14,12 +15,15 @@ mod output;
 mod rest;
 pub mod rpc;
 pub(crate) mod sent;
+mod upload;
 pub mod url;
 mod weight;
 
+pub use download::Download;
 pub use format::Format;
 pub use input::RawInput;
 pub use output::{JSON, Payload, StreamItem, response};
+pub use upload::{Lease, Receiver, Upload};
 
 /// The two ways in which every procedure is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

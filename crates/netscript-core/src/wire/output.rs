@@ -11,7 +11,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 
 use super::audit::Audit;
-use super::{Format, Protocol, rest, rpc};
+use super::{Download, Format, Protocol, rest, rpc};
 use crate::contract::Step;
 use crate::json::encode::{Encode, EncodeError, Encoded, Encoder, encode};
 use crate::{Error, Event, Events};
@@ -25,6 +25,8 @@ pub enum Payload {
     Value(Bytes),
     /// A file or a form with files, as the `Content-Type` says. Without one, nothing.
     Binary(Bytes),
+    /// The same, where not all of the content is in memory.
+    Download(Box<Download>),
     /// A stream of values. An error ends it.
     Stream(BoxStream<'static, Result<StreamItem, Error>>),
 }
@@ -151,6 +153,7 @@ impl fmt::Debug for Payload {
         match self {
             Self::Value(json) => write!(f, "Value({} bytes)", json.len()),
             Self::Binary(bytes) => write!(f, "Binary({} bytes)", bytes.len()),
+            Self::Download(download) => download.fmt(f),
             Self::Stream(_) => f.write_str("Stream"),
         }
     }

@@ -9,7 +9,8 @@ use crate::json::Node;
 
 impl RawInput {
     pub(crate) fn copy(&self) -> Self {
-        Self::new(self.protocol, self.uri.clone(), self.route_start, self.body.clone())
+        let copy = Self::new(self.protocol, self.uri.clone(), self.route_start, self.body.clone());
+        Self { upload: self.upload.clone(), ..copy }
     }
 
     pub(crate) fn key(&self, format: &Format, headers: &HeaderMap) -> Option<String> {

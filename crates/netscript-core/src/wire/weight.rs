@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::HeaderMap;
 
 use super::body::Body;
-use super::multipart::Content;
+use super::multipart::{Content, Part};
 use crate::schema::shape::{Kind, OtherKeys};
 use crate::schema::{ShapeId, Shapes};
 
@@ -27,29 +27,7 @@ static UNTYPED: Weights = Weights { per_byte: 64, object: 360, key: 90, list: 30
 
 impl Weights {
     pub(super) fn of(shapes: &Shapes, input: Option<ShapeId>) -> &'static Self {
-        let (mut queue, mut seen) = (Vec::from_iter(input), std::collections::HashSet::new());
-        while let Some(id) = queue.pop() {
-            match &shapes[id].kind {
-                _ if !seen.insert(id) => {}
-                Kind::Any => return &UNTYPED,
-                Kind::List(list) => {
-                    let is_tuple = *list.length.end() <= list.leading.len();
-                    queue.extend(list.leading.iter().chain((!is_tuple).then_some(&list.rest)));
-                }
-                Kind::Object(object) => {
-                    queue.extend(object.fields.values().map(|field| field.shape));
-                    queue.extend(object.patterns.iter().map(|(_, shape)| shape));
-                    if let OtherKeys::Kept(shape) = object.other_keys {
-                        queue.push(shape);
-                    }
-                }
-                Kind::Nullable(shape) => queue.push(*shape),
-                Kind::Tagged(tagged) => queue.extend(tagged.variants.values()),
-                Kind::Union(union) => queue.extend(&union.variants),
-                _ => {}
-            }
-        }
-        &TYPED
+        if reaches(shapes, input, |kind| matches!(kind, Kind::Any)) { &UNTYPED } else { &TYPED }
     }
 
     /// For the body itself, a copy of its texts, and the values around them. Those are counted
@@ -78,16 +56,19 @@ impl Weights {
                 });
                 weights.map(|weight| weight + self.key + 3 * self.item).sum()
             }
-            Ok(Body::Multipart(parts)) => {
-                let weights = parts.iter().map(|part| match &part.content {
-                    Content::Text(text) => self.json(text.as_bytes()),
-                    Content::File(file) if may_be_json(file.bytes()) => self.json(file.bytes()),
-                    Content::File(_) => 0,
-                });
-                weights.map(|weight| weight + self.object).sum()
-            }
+            Ok(Body::Multipart(parts)) => self.parts(&parts),
             _ => 0,
         }
+    }
+
+    pub(super) fn parts(&self, parts: &[Part]) -> usize {
+        let weights = parts.iter().map(|part| match &part.content {
+            Content::Text(text) => self.json(text.as_bytes()),
+            Content::File(file) => {
+                file.in_memory().filter(|blob| may_be_json(blob)).map_or(0, |blob| self.json(blob))
+            }
+        });
+        weights.map(|weight| weight + self.object).sum()
     }
 
     fn json(&self, mut text: &[u8]) -> usize {
@@ -105,6 +86,33 @@ impl Weights {
         }
         weight
     }
+}
+
+/// Whether an input can hold a value of a `wanted` kind, at any depth.
+pub(super) fn reaches(shapes: &Shapes, input: Option<ShapeId>, wanted: fn(&Kind) -> bool) -> bool {
+    let (mut queue, mut seen) = (Vec::from_iter(input), std::collections::HashSet::new());
+    while let Some(id) = queue.pop() {
+        match &shapes[id].kind {
+            _ if !seen.insert(id) => {}
+            kind if wanted(kind) => return true,
+            Kind::List(list) => {
+                let is_tuple = *list.length.end() <= list.leading.len();
+                queue.extend(list.leading.iter().chain((!is_tuple).then_some(&list.rest)));
+            }
+            Kind::Object(object) => {
+                queue.extend(object.fields.values().map(|field| field.shape));
+                queue.extend(object.patterns.iter().map(|(_, shape)| shape));
+                if let OtherKeys::Kept(shape) = object.other_keys {
+                    queue.push(shape);
+                }
+            }
+            Kind::Nullable(shape) => queue.push(*shape),
+            Kind::Tagged(tagged) => queue.extend(tagged.variants.values()),
+            Kind::Union(union) => queue.extend(&union.variants),
+            _ => {}
+        }
+    }
+    false
 }
 
 fn may_be_json(blob: &[u8]) -> bool {

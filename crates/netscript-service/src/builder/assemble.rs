@@ -7,7 +7,7 @@ use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::{ServiceBuilder, Step};
 use crate::auth::Guard;
-use crate::invoke::{BodyLimit, Invoker};
+use crate::invoke::{BodyLimit, Invoker, Uploads};
 use crate::observe::logging::{ProcedureLog, Redactor};
 use crate::operations::health;
 use crate::operations::lifecycle::Lifecycle;
@@ -48,15 +48,14 @@ impl ServiceBuilder {
             docs.page.is_some() && guard.as_ref().is_some_and(Guard::hides_docs),
         );
 
-        let own_limits = routes.procedures.iter().filter_map(|it| it.procedure().body_limit());
-        let largest_body = own_limits.fold(self.body_limit, usize::max);
-        let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
+        let (body_limit, uploads) = self.body_limits(&routes.procedures)?;
         let name = self.config.name;
         let invoker = Arc::new(Invoker {
             routes,
             quotas,
             guard,
-            body_limit: BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?,
+            body_limit,
+            uploads,
             timeout: self.timeout,
             trace_context: rpc.trace_context,
             procedure_log,
@@ -71,12 +70,29 @@ impl ServiceBuilder {
         Ok(ServiceApp::new(stretches.into_iter().rev().fold(segment(last_stages, None), wrap)))
     }
 
+    /// The bounds on bodies in memory and on disk, which by default follow the largest of each.
+    fn body_limits(&self, procedures: &Procedures) -> Result<(BodyLimit, Uploads), ConfigError> {
+        let (mut in_memory, mut on_disk) = (self.body_limit, None);
+        for served in procedures.iter() {
+            let max_bytes = served.procedure().body_limit().unwrap_or(self.body_limit);
+            match Uploads::are_for(&served.endpoint, max_bytes) {
+                true => on_disk = on_disk.max(Some(max_bytes)),
+                false => in_memory = in_memory.max(max_bytes),
+            }
+        }
+        let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(in_memory));
+        let body_limit = BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?;
+        Ok((body_limit, Uploads::new(self.disk_budget, on_disk)?))
+    }
+
     /// Refuses the settings that could have no effect.
     fn check(&self, routes: &Routes, quotas: &Quotas) -> Result<(), ConfigError> {
         Err(ConfigError::new(if self.config.name.trim().is_empty() {
             "a service's name must not be blank"
         } else if self.memory_budget.is_some_and(|bytes| bytes < 1 << 20) {
             "the memory budget is in bytes, and must be at least 1 MiB"
+        } else if self.disk_budget.is_some_and(|bytes| bytes < 1 << 20) {
+            "the disk budget is in bytes, and must be at least 1 MiB"
         } else if routes.max_batch == Some(0) {
             "a batch must be allowed at least one call"
         } else if quotas.needs_principal() && !self.auth.has_authenticator() {

@@ -51,14 +51,18 @@ pub fn define_service(router: Router, options: ServiceOptions) -> ServiceBuilder
 fn with_checked_database(service: ServiceBuilder, clients: &[Client]) -> ServiceBuilder {
     let provider = database::provider();
     let Some(client) = Client::choose(clients, provider.as_deref()) else { return service };
-    let (starting, stopping) = (client.clone(), client.clone());
+    let (starting, stopping, watched) = (client.clone(), client.clone(), clients.to_vec());
+    watched.iter().for_each(|client| client.watch(&service.config.name));
     service
         .with_dependency(HealthCheck::database(client.clone()).named(client.check_name()))
         .on_startup(async move || {
             database::verify(&starting, provider.as_deref()).await;
             Ok(())
         })
-        .on_shutdown(async move |_| stopping.disconnect().await)
+        .on_shutdown(async move |_| {
+            drop(watched);
+            stopping.disconnect().await
+        })
 }
 
 /// The options of the parts that [`define_service`] adds. The rest are set on its builder.

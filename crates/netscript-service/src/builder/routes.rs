@@ -78,6 +78,37 @@ impl ServiceBuilder {
         self.raw_route(method, path, any_service(service))
     }
 
+    /// Replaces the body limit, upwards or downwards, for the raw routes that have been added with
+    /// this `path`. Above 16 MiB, a body of unknown length reaches the handler as it arrives.
+    pub fn route_body_limit(mut self, path: &str, max_bytes: usize) -> Self {
+        let mut routes = self.raw_routes.iter_mut().filter(|it| it.template == path).peekable();
+        let problem = match routes.peek() {
+            None => "add the raw route first, with the same path",
+            Some(_) if max_bytes == 0 => "it must be at least 1 byte",
+            Some(_) => {
+                routes.for_each(|route| route.body_limit = Some(max_bytes));
+                return self;
+            }
+        };
+        self.mistake
+            .get_or_insert(ConfigError::new(format!("the body limit of `{path}`: {problem}")));
+        self
+    }
+
+    /// Serves the process's metrics to Prometheus at `GET /metrics`. That is a raw route, which
+    /// anyone may read unless the auth policy [protects](crate::auth) its path.
+    #[cfg(feature = "prometheus")]
+    pub fn with_metrics(mut self) -> Self {
+        const PATH: &str = "/metrics";
+        if std::mem::replace(&mut self.has_metrics, true) {
+            return self;
+        }
+        match self.checked(crate::observe::telemetry::Prometheus::start()) {
+            Some(metrics) => self.route(RouteMethod::Get, PATH, async move || metrics.scrape()),
+            None => self,
+        }
+    }
+
     fn raw_route(mut self, method: RouteMethod, path: &str, handler: MethodRouter) -> Self {
         let route = RawRoute::new(method, path, handler).and_then(|route| {
             match self.raw_routes.iter().any(|earlier| earlier.hides(&route)) {

@@ -1,10 +1,12 @@
 //! What a request passes on its way to a route.
 
 use std::mem::discriminant;
+use std::sync::Arc;
 
 use super::{ServiceBuilder, Step};
 use crate::auth::{AuthPolicy, Authenticator, Authorizer};
 use crate::observe::logging::LoggerOptions;
+use crate::operations::database::Client;
 use crate::rate_limit::RateLimit;
 use crate::{Cors, Database, HealthCheck, HealthOptions, Middleware};
 
@@ -45,7 +47,8 @@ impl ServiceBuilder {
     }
 
     /// Adds any tower layer. It runs before the guards, so it sees no principal and an unlimited
-    /// body, and it sees a batch as one request.
+    /// body, and it sees a batch as one request. It can read the
+    /// [`MatchedProcedure`](crate::MatchedProcedure).
     pub fn layer(self, layer: impl Middleware) -> Self {
         self.step(Step::Layer(Box::new(layer)))
     }
@@ -87,7 +90,9 @@ impl ServiceBuilder {
 
     /// Adds the check `database` to `/health` and `/health/ready`. Handlers keep their own clone of the client.
     pub fn with_database(self, database: impl Database) -> Self {
-        self.with_dependency(HealthCheck::database(database))
+        let client = Client { key: None, database: Arc::new(database) };
+        client.watch(&self.config.name);
+        self.with_dependency(HealthCheck::database(client))
     }
 
     pub(super) fn with_dependency(self, check: HealthCheck) -> Self {
@@ -127,6 +132,13 @@ impl ServiceBuilder {
     /// half of a container's memory.
     pub const fn memory_budget(mut self, bytes: usize) -> Self {
         self.memory_budget = Some(bytes);
+        self
+    }
+
+    /// Bounds the temporary files of all uploads together. Past it, large uploads get a 503. The
+    /// default is 1 GiB, or four times the largest body limit of a procedure that takes files.
+    pub const fn disk_budget(mut self, bytes: usize) -> Self {
+        self.disk_budget = Some(bytes);
         self
     }
 }

@@ -13,6 +13,9 @@ use crate::support::refusal::Refusal;
 /// What a client that does not read makes a stream hold.
 const STREAM_BYTES: usize = 128 << 10;
 
+/// The same for a file that is read as it is sent.
+const DOWNLOAD_BYTES: usize = 512 << 10;
+
 impl Invoker {
     /// Makes `share` cover a call whose input weighs this much.
     pub(super) fn reserve(
@@ -40,10 +43,18 @@ impl Invoker {
         weight: usize,
         mut reply: Response<Payload>,
     ) -> Result<Response<Payload>, Box<Refusal>> {
-        let (Payload::Value(answer) | Payload::Binary(answer)) = reply.body_mut() else {
-            return Ok(reply);
-        };
         let (served, budget) = (&self.routes.procedures[found], &self.body_limit.budget);
+        let answer = match reply.body_mut() {
+            Payload::Value(answer) | Payload::Binary(answer) => answer,
+            // Its chunks are counted as they are read.
+            Payload::Download(_)
+                if served.procedure().method() == Method::GET
+                    && !budget.has_room_for(DOWNLOAD_BYTES) =>
+            {
+                return Err(self.body_limit.crowded());
+            }
+            _ => return Ok(reply),
+        };
         // Bytes that the application keeps anyway, such as a cached file, cost nothing more.
         let bytes = if answer.is_unique() { answer.len() } else { 0 };
         if served.procedure().method() != Method::GET {

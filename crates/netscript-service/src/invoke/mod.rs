@@ -25,12 +25,13 @@ use http::request::Parts;
 use http::{HeaderMap, Method};
 use netscript_core::wire::{Protocol, RawInput, rpc};
 
-pub(crate) use body::BodyLimit;
+pub(crate) use body::{BodyLimit, Uploads};
 pub(crate) use detach::Write;
 pub(crate) use exchange::Exchange;
 pub use exchange::RequestId;
 pub(crate) use run::Admitted;
 
+use self::body::{Received, Spooled};
 use crate::ProcedureInfo;
 use crate::auth::Guard;
 use crate::observe::logging::ProcedureLog;
@@ -45,6 +46,7 @@ pub(crate) struct Invoker {
     pub(crate) quotas: Quotas,
     pub(crate) guard: Option<Guard>,
     pub(crate) body_limit: BodyLimit,
+    pub(crate) uploads: Uploads,
     /// For the procedures that have none of their own.
     pub(crate) timeout: Option<Duration>,
     pub(crate) trace_context: bool,
@@ -85,13 +87,24 @@ impl Invoker {
         }
 
         let max_bytes = procedure.body_limit().unwrap_or(self.body_limit.max_bytes);
-        let body =
-            self.body_limit.read(max_bytes, &head.headers, body, &mut exchange.share).await?;
-        let weight =
-            endpoint.weigh(&head.headers, &body, |it| self.body_limit.budget.can_spare(it));
-        self.reserve(found, weight, &mut exchange.share)?;
-        let body = (!route.has_input_in_url).then_some(body);
-        let mut input = RawInput::new(found.protocol, take(&mut head.uri), found.route_start, body);
+        let (limit, headers, share) = (&self.body_limit, &head.headers, &mut exchange.share);
+        let received = match Uploads::are_for(endpoint, max_bytes) && !route.has_input_in_url {
+            true => Box::pin(self.uploads.read(limit, max_bytes, headers, body, share)).await?,
+            false => Received::Whole(limit.read(max_bytes, headers, body, share).await?),
+        };
+        let mut input_of =
+            |body| RawInput::new(found.protocol, take(&mut head.uri), found.route_start, body);
+        // In this order, so that the input is dropped before its temporary file.
+        let (spooled, weight, mut input) = match received {
+            Received::Whole(body) => {
+                let weight = endpoint.weigh(headers, &body, |it| limit.budget.can_spare(it));
+                (None, weight, input_of((!route.has_input_in_url).then_some(body)))
+            }
+            Received::Parts(upload, spooled) => {
+                (Some(spooled), endpoint.weigh_upload(&upload), input_of(None).with_upload(upload))
+            }
+        };
+        self.reserve(found, weight, share)?;
         if self.quotas.needs_input(route) {
             let counting = self.quotas.count_input(
                 route,
@@ -105,7 +118,7 @@ impl Invoker {
         if is_write {
             self.start_write(exchange, self.timeout_of(procedure).is_some())?;
         }
-        Ok(Admitted::new(self, found, input, weight, is_write, call))
+        Ok(Admitted::new(self, found, input, weight, is_write, call).with_files(spooled))
     }
 
     /// The quotas and the guards, which also stand before what is no procedure.

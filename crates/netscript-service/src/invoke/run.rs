@@ -15,7 +15,7 @@ use netscript_core::wire::{Payload, RawInput};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tracing::Instrument;
 
-use super::{Call, Invoker, detach};
+use super::{Call, Invoker, Spooled, detach};
 use crate::Error;
 use crate::observe::logging::Failure;
 use crate::observe::telemetry::{self, RequestTrace};
@@ -42,6 +42,8 @@ pub(crate) struct Admitted {
     is_logged: bool,
     /// Whether it writes, and its transport's future would not outlive the client.
     needs_a_task: bool,
+    /// Last, so that it is dropped after the input.
+    spooled: Option<Box<Spooled>>,
 }
 
 impl Admitted {
@@ -75,7 +77,14 @@ impl Admitted {
             share: take(&mut exchange.share),
             is_logged: exchange.is_logged,
             needs_a_task: is_write && exchange.write.is_none(),
+            spooled: None,
         }
+    }
+
+    #[inline]
+    pub(super) fn with_files(mut self, spooled: Option<Box<Spooled>>) -> Self {
+        self.spooled = spooled;
+        self
     }
 
     /// The reply, be it the output or an error. Dropping this cancels a read, and never a write.
@@ -92,7 +101,9 @@ impl Admitted {
     }
 
     async fn reply(self) -> Replied {
+        // First, so that it is dropped after all that can hold a file.
         let Self {
+            spooled,
             invoker,
             found,
             input,
@@ -161,7 +172,11 @@ impl Admitted {
                 reply.headers_mut().insert(name, value.clone());
             }
         }
-        invoker.hold_answer(found, weight, reply)
+        let reply = invoker.hold_answer(found, weight, reply)?;
+        Ok(match spooled {
+            Some(spooled) => reply.map(|payload| spooled.last_through(payload)),
+            None => reply,
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one match of a request, which guards, limits, logs and dispatch all read.
 
+mod matched;
 mod options;
 pub(crate) mod path;
 mod procedures;
@@ -15,6 +16,7 @@ use netscript_core::contract::RoutePath;
 use netscript_core::wire::Protocol;
 use netscript_core::wire::rpc::batch;
 
+pub use matched::MatchedProcedure;
 pub use options::RpcOptions;
 pub(crate) use procedures::{Found, Procedures, prefix};
 pub(crate) use raw::RawRoute;

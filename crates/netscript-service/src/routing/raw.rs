@@ -42,7 +42,9 @@ impl RouteMethod {
 
 pub(crate) struct RawRoute {
     pub(super) method: RouteMethod,
-    pub(super) template: String,
+    pub(crate) template: String,
+    /// Replaces the service's.
+    pub(crate) body_limit: Option<usize>,
     path: RoutePath,
     ending: Ending,
     /// Holds only this route. It does not choose, but axum's extractors need to have been through it.
@@ -87,7 +89,7 @@ impl RawRoute {
             router = router.fallback_service(handler);
         }
         let router = router.layer(DefaultBodyLimit::disable()).with_state(());
-        Ok(Self { method, template: template.to_owned(), path, ending, router })
+        Ok(Self { method, template: template.to_owned(), body_limit: None, path, ending, router })
     }
 
     /// Whether every request for `later` would come here first.

@@ -95,6 +95,16 @@ impl Refusal {
         refusal
     }
 
+    /// Explains a 413 to a procedure that would take more in a file.
+    pub(crate) fn not_a_file(mut self: Box<Self>) -> Box<Self> {
+        if let (Some(_), Some(message)) = (self.max_bytes, &mut self.message) {
+            message.to_mut().push_str(
+                ". Only files may be larger: send one in a form, or with a Content-Disposition",
+            );
+        }
+        self
+    }
+
     pub(crate) fn rate_limited(retry_after_seconds: u64) -> Box<Self> {
         let mut refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED", "");
         refusal.message = None;

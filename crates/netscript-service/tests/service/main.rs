@@ -4,6 +4,7 @@ mod client;
 #[cfg(all(feature = "sqlite", feature = "testing"))]
 mod commands;
 mod contracts;
+mod files;
 mod layout;
 mod operations;
 mod pipeline;

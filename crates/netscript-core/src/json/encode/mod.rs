@@ -134,15 +134,18 @@ impl Encoder<'_> {
 
     fn file(&mut self, parts: &dyn Encode) -> Written {
         let mut content = None;
-        let labels = encode(0, |encoder| {
-            encoder.file_content = Some(Bytes::new());
-            parts.encode(encoder)?;
-            content = encoder.file_content.take();
-            Ok(())
-        })?;
+        let (labels, caught) = File::catch(|| {
+            encode(0, |encoder| {
+                encoder.file_content = Some(Bytes::new());
+                parts.encode(encoder)?;
+                content = encoder.file_content.take();
+                Ok(())
+            })
+        });
         let (name, media_type, ()): (String, String, ()) =
-            serde_json::from_slice(&labels.json).map_err(EncodeError::custom)?;
-        self.mark(Native::File(File::new(name, media_type, content.unwrap_or_default())));
+            serde_json::from_slice(&labels?.json).map_err(EncodeError::custom)?;
+        let in_memory = || File::new(name, media_type, content.unwrap_or_default());
+        self.mark(Native::File(caught.unwrap_or_else(in_memory)));
         Ok(self.json.write_raw("{}")?)
     }
 

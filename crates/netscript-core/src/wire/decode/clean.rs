@@ -132,7 +132,11 @@ impl<'de> Deserializer<'de> for Clean<'_> {
             Self::Bytes(bytes) => visitor.visit_bytes(bytes),
             Self::File(file) => {
                 let labels = [file.name(), file.media_type()].map(|text| Self::Text(text.into()));
-                let parts = labels.into_iter().chain([Self::Bytes(file.bytes())]);
+                let content = match file.on_disk() {
+                    Some(stored) => Self::List(vec![Self::Bytes(&stored.token)]),
+                    None => Self::Bytes(file.in_memory().map_or(&[], |bytes| bytes)),
+                };
+                let parts = labels.into_iter().chain([content]);
                 Self::List(parts.collect()).deserialize_any(visitor)
             }
             Self::List(items) => {

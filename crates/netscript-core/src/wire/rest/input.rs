@@ -28,12 +28,12 @@ pub(in crate::wire) fn query_beside_body<'a>(
     format: &Format,
     raw: &'a RawInput,
 ) -> Vec<(&'a str, &'a str)> {
-    let (Some(query), Some(body), Some(shape)) = (raw.uri.query(), &raw.body, format.input) else {
+    let (Some(query), Some(_), Some(shape)) = (raw.uri.query(), &raw.body, format.input) else {
         return Vec::new();
     };
     let objects = format.shapes.objects(shape);
     let takes_all = format.procedure.method == Method::DELETE
-        && body.is_empty()
+        && raw.has_empty_body()
         && format.shapes.kinds(shape).iter().any(|kind| match kind {
             Kind::Object(it) => it.is_open() || !matches!(it.other_keys, OtherKeys::Refused),
             kind => matches!(kind, Kind::Any),
@@ -138,7 +138,7 @@ fn data<'a>(format: &Format, body: &'a Body<'_>) -> Result<Node<'a>, Error> {
                 let value = match &part.content {
                     Content::Text(text) => Node::Field(text.into()),
                     // What a browser sends for a file input that was left alone.
-                    Content::File(file) if file.name().is_empty() && file.bytes().is_empty() => {
+                    Content::File(file) if file.name().is_empty() && file.size() == Some(0) => {
                         continue;
                     }
                     Content::File(file) => Node::File(Box::new(file.clone())),

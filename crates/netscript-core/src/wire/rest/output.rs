@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use http::header::{CONTENT_DISPOSITION, X_CONTENT_TYPE_OPTIONS};
+use http::header::{ACCEPT_RANGES, CONTENT_DISPOSITION, ETAG, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -11,8 +11,9 @@ use serde_json::value::RawValue;
 use super::brackets;
 use crate::json::Node;
 use crate::json::encode::Encoded;
+use crate::wire::download::Piece;
 use crate::wire::multipart::{self, Content, Part};
-use crate::wire::{JSON, Payload, disposition, response};
+use crate::wire::{Download, JSON, Payload, disposition, response};
 use crate::{BoxError, File, PathSegment, ProcedureInfo};
 
 #[derive(Deserialize)]
@@ -71,12 +72,19 @@ fn content(
     if let [(key, file)] = &files[..]
         && key.is_empty()
     {
-        let content = Payload::Binary(file.bytes().clone());
+        let content = Download::payload(vec![Piece::of(file)]);
         let mut response = response(status, multipart::media_type(file), content);
         response.headers_mut().extend([
             (CONTENT_DISPOSITION, disposition::inline(file.name())?),
             (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
         ]);
+        if file.size().is_some() {
+            response.headers_mut().insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
+        }
+        // Without one, a browser does not resume a download.
+        if let Some(version) = file.on_disk().and_then(|stored| stored.version.as_ref()) {
+            response.headers_mut().insert(ETAG, version.try_into()?);
+        }
         return Ok(response);
     }
     let files = files.iter().map(|(key, file)| (key.as_str(), *file)).collect();

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::contract::RoutePath;
 use crate::json::Node;
 use crate::json::encode::Encode;
+use crate::value::concatenate;
 use crate::wire::body::Body;
 use crate::wire::decode::unchecked;
 use crate::wire::{Payload, Protocol};
@@ -21,24 +22,32 @@ pub(crate) fn request(
     mount: &str,
     procedure: &ProcedureInfo,
     input: Option<&dyn Encode>,
-) -> Result<Request<Bytes>, BoxError> {
+) -> Result<Request<Payload>, BoxError> {
     let path = format!("{mount}{}", RoutePath::of_name(procedure.name()));
     let envelope = input.map(|input| Protocol::Rpc.encode(128, |encoder| input.encode(encoder)));
     // An input is written exactly as an output is.
     let (head, payload) = super::reply(envelope.transpose()?).into_parts();
-    let is_plain = matches!(payload, Payload::Value(_));
-    let (Payload::Value(body) | Payload::Binary(body)) = payload else {
-        return Err("an input cannot be a stream".into());
-    };
-    if procedure.method() == Method::GET && is_plain && body.len() < MAX_TARGET_LENGTH {
-        let target = format!("{path}?data={}", percent_encode(&body, NON_ALPHANUMERIC));
+    if let Payload::Value(body) = &payload
+        && procedure.method() == Method::GET
+        && body.len() < MAX_TARGET_LENGTH
+    {
+        let target = format!("{path}?data={}", percent_encode(body, NON_ALPHANUMERIC));
         if target.len() <= MAX_TARGET_LENGTH {
-            return Ok(Request::get(target).body(Bytes::new())?);
+            return Ok(Request::get(target).body(Payload::Binary(Bytes::new()))?);
         }
     }
-    let mut request = Request::post(path).body(body)?;
+    let mut request = Request::post(path).body(payload)?;
     *request.headers_mut() = head.headers;
     Ok(request)
+}
+
+/// A request's body, with the files that were on disk or in a reader.
+pub(crate) async fn whole(payload: Payload) -> Result<Bytes, BoxError> {
+    match payload {
+        Payload::Value(body) | Payload::Binary(body) => Ok(body),
+        Payload::Download(files) => Ok(concatenate(files.into_chunks()).await?),
+        Payload::Stream(_) => Err("an input cannot be a stream".into()),
+    }
 }
 
 /// An envelope that is still unread: a response's body, or an event's data.

@@ -1,6 +1,7 @@
 //! Bounds on a request body: its size, its pace, and its part of the memory budget.
 
 mod bounded;
+mod upload;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -14,6 +15,8 @@ use http_body_util::BodyExt;
 use tokio::time::Instant;
 
 use bounded::{Bounded, Cut};
+pub(super) use upload::Received;
+pub(crate) use upload::{Spooled, Uploads};
 
 use crate::observe::Saturation;
 use crate::support::refusal::Refusal;
@@ -78,7 +81,7 @@ impl BodyLimit {
         if body.is_end_stream() {
             return Ok(Bytes::new());
         }
-        let mut body = self.bound(max_bytes, headers, body)?;
+        let mut body = self.bound(max_bytes, max_bytes, headers, body)?;
         let (mut whole, mut started) = (Vec::new(), None);
         while !body.is_end_stream()
             && let Some(frame) = body.frame().await
@@ -113,34 +116,40 @@ impl BodyLimit {
     /// Runs a handler that reads the body itself. If that is cut, so is the handler's answer.
     pub(crate) async fn around<Fut: Future<Output = Result<Response, Box<Refusal>>>>(
         &self,
+        own_limit: Option<usize>,
         request: Request,
         handle: impl FnOnce(Request) -> Fut,
     ) -> Result<Response, Box<Refusal>> {
         let (head, body) = request.into_parts();
+        let max_bytes = own_limit.unwrap_or(self.max_bytes);
+        let is_for_streaming = own_limit.is_some_and(|bytes| bytes > Self::DEFAULT_BYTES);
         // A body of unknown length is counted first, since the handler may never read it.
-        if body.size_hint().exact().is_none() {
+        if body.size_hint().exact().is_none() && !is_for_streaming {
             let mut share = Share::default();
-            let body = self.read(self.max_bytes, &head.headers, body, &mut share).await?;
+            let body = self.read(max_bytes, &head.headers, body, &mut share).await?;
             return handle(Request::from_parts(head, body.into())).await;
         }
         let cut = Arc::new(OnceLock::new());
         let report = Arc::clone(&cut);
-        let body = self.bound(self.max_bytes, &head.headers, body)?.holding_each_chunk();
+        let at_once = if is_for_streaming { Self::DEFAULT_BYTES } else { max_bytes };
+        let body = self.bound(max_bytes, at_once, &head.headers, body)?.holding_each_chunk();
         let body = Body::new(body.map_err(move |why| *report.get_or_init(|| why)));
         let response = handle(Request::from_parts(head, body)).await;
         cut.get().map_or(response, |why| Err(self.refuse(*why)))
     }
 
-    /// Refuses a declared length without waiting for the body.
+    /// Refuses a declared length without waiting for the body. Its reader is expected to hold at
+    /// most `at_once` of it.
     #[inline]
     fn bound(
         &self,
         max_bytes: usize,
+        at_once: usize,
         headers: &HeaderMap,
         body: Body,
     ) -> Result<Bounded, Box<Refusal>> {
         match Self::declared_length(headers, &body).map_or(Ok(0), usize::try_from) {
-            Ok(length) if length <= max_bytes && !self.budget.has_room_for(length) => {
+            Ok(length) if length <= max_bytes && !self.budget.has_room_for(length.min(at_once)) => {
                 Err(self.refuse(Cut::Crowded))
             }
             Ok(length) if length <= max_bytes => {

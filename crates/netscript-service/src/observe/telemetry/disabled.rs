@@ -66,6 +66,8 @@ pub(crate) fn layer(
 
 pub(crate) const fn record_saturation(_: &str) {}
 
+pub(crate) fn watch_pool(_: &str, _: &str, _: std::sync::Weak<dyn super::Pool>) {}
+
 pub(crate) fn flush() {}
 
 pub(crate) fn current_trace_headers() -> Option<(String, Option<String>)> {

@@ -11,16 +11,23 @@ mod export;
 #[cfg(feature = "otel")]
 mod metrics;
 #[cfg(feature = "otel")]
+mod pools;
+#[cfg(feature = "prometheus")]
+mod prometheus;
+#[cfg(feature = "otel")]
 mod propagation;
 #[cfg(feature = "otel")]
 mod request;
 
+#[cfg(feature = "prometheus")]
+pub(crate) use self::prometheus::Prometheus;
 #[cfg(not(feature = "otel"))]
 pub(crate) use disabled::*;
 #[cfg(feature = "otel")]
 pub(crate) use {
     export::{flush, layer},
     metrics::record_saturation,
+    pools::watch_pool,
     propagation::current_trace_headers,
     request::RequestTrace,
 };
@@ -31,4 +38,25 @@ use tracing::field::Empty;
 /// The span around a request. It names the request in log lines, and can become its server span.
 pub(crate) fn request_span(request_id: &str) -> Span {
     tracing::info_span!("request", requestId = request_id, traceId = Empty, otel.kind = Empty)
+}
+
+/// How many connections a database pool has, for metrics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolUsage {
+    used: u32,
+    idle: u32,
+    max: u32,
+}
+
+impl PoolUsage {
+    /// A pool with `open` connections, of which `idle` are free, that may open `max`.
+    pub const fn new(open: u32, idle: u32, max: u32) -> Self {
+        Self { used: open.saturating_sub(idle), idle, max }
+    }
+}
+
+/// What metrics ask of a database client.
+pub(crate) trait Pool: Send + Sync {
+    #[cfg_attr(not(feature = "otel"), allow(dead_code, reason = "only metrics ask"))]
+    fn usage(&self) -> Option<PoolUsage>;
 }

@@ -18,7 +18,7 @@ use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::call::{CallTrace, PROCEDURE};
-use super::{export, metrics, propagation};
+use super::{metrics, propagation};
 use crate::observe::logging::Redactor;
 use crate::routing::{Route, Routes, Target};
 use crate::{ProcedureInfo, Transport};
@@ -50,7 +50,7 @@ impl RequestTrace {
         peer: Option<SocketAddr>,
     ) -> Self {
         // This fails at once if the subscriber has no OpenTelemetry layer.
-        let is_observed = span.set_parent(Context::new()).is_ok() || export::meters().is_some();
+        let is_observed = span.set_parent(Context::new()).is_ok() || metrics::are_wanted();
         Self(
             is_observed.then(|| {
                 Arc::new(Observed::new(span, (service, redactor), routes, route, head, peer))

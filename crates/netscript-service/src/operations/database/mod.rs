@@ -11,6 +11,7 @@ pub(crate) use engine::provider;
 pub(crate) use startup::verify;
 
 use crate::BoxError;
+use crate::observe::telemetry::{self, Pool, PoolUsage};
 
 /// A database client, for health and start-up checks. sqlx's SQLite and PostgreSQL pools are one.
 pub trait Database: Send + Sync + 'static {
@@ -23,6 +24,11 @@ pub trait Database: Send + Sync + 'static {
     /// The host and port that it connects to, for explaining a failure at start-up. Without them,
     /// those in the environment are shown.
     fn address(&self) -> Option<(String, u16)> {
+        None
+    }
+
+    /// How full its pool is, for metrics.
+    fn pool_usage(&self) -> Option<PoolUsage> {
         None
     }
 }
@@ -41,6 +47,11 @@ macro_rules! sqlx_pool {
                 Ok(())
             }
 
+            fn pool_usage(&self) -> Option<PoolUsage> {
+                let idle = self.num_idle().try_into().unwrap_or(u32::MAX);
+                Some(PoolUsage::new(self.size(), idle, self.options().get_max_connections()))
+            }
+
             $($address)?
         }
     };
@@ -56,10 +67,16 @@ sqlx_pool!(
 );
 
 /// [`Database`] as a trait object.
-pub(crate) trait DynDatabase: Send + Sync {
+pub(crate) trait DynDatabase: Pool {
     fn boxed_ping(&self) -> BoxFuture<'_, Result<(), BoxError>>;
     fn boxed_disconnect(&self) -> BoxFuture<'_, Result<(), BoxError>>;
     fn known_address(&self) -> Option<(String, u16)>;
+}
+
+impl<D: Database> Pool for D {
+    fn usage(&self) -> Option<PoolUsage> {
+        self.pool_usage()
+    }
 }
 
 impl<D: Database> DynDatabase for D {
@@ -91,6 +108,12 @@ impl Client {
                 && client.key.as_deref().map(engine::canonical).as_deref() == provider
         };
         clients.iter().find(is_named).or(clients.first())
+    }
+
+    /// Puts its pool into the metrics, for as long as a clone of this exists.
+    pub(crate) fn watch(&self, service: &str) {
+        let pool: Arc<dyn Pool> = self.database.clone();
+        telemetry::watch_pool(service, &self.check_name(), Arc::downgrade(&pool));
     }
 
     pub(crate) fn check_name(&self) -> String {

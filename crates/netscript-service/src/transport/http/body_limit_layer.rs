@@ -34,7 +34,9 @@ where
             let (inner, limit) = (inner.clone(), Arc::clone(&limit));
             let handle =
                 async |request| inner.oneshot(request).await.map_err(|never| match never {});
-            async move { Ok(limit.around(request, handle).await.unwrap_or_else(|it| it.response())) }
+            async move {
+                Ok(limit.around(None, request, handle).await.unwrap_or_else(|it| it.response()))
+            }
         }))
     }
 }

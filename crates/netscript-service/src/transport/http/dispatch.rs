@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use axum::body::Body;
+use http::Method;
 use http::request::Parts;
 use netscript_core::wire::{Payload, Protocol};
 
 use super::docs::{Docs, nested_prefix};
+use super::files::{self, RangeRequest};
 use super::take;
 use crate::invoke::{Call, Invoker};
 use crate::routing::{Found, Target};
@@ -62,11 +64,18 @@ impl Service {
         body: Body,
     ) -> Result<Response, Box<Refusal>> {
         let budget = &self.invoker.body_limit.budget;
+        let may_be_partial = found.protocol == Protocol::Rest && call.route.method == Method::GET;
+        let range = may_be_partial.then(|| RangeRequest::of(&call.head.headers)).flatten();
         let admitted = self.invoker.invoke(found, call, body).await?;
-        Ok(match admitted.run().await?.into_parts() {
+        let mut reply = admitted.run().await?;
+        if let Some(range) = range {
+            range.apply(&mut reply)?;
+        }
+        Ok(match reply.into_parts() {
             (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
                 Response::from_parts(head, bytes.into())
             }
+            (head, Payload::Download(download)) => files::response(head, *download, budget),
             (head, Payload::Stream(items)) => sse::response(head, found.protocol, items, budget),
         })
     }
@@ -98,7 +107,11 @@ impl Service {
                 allowed => Refusal::wrong_method(allowed),
             }),
         };
-        body_limit.around(Request::from_parts(take(head), body), handle).await
+        let own_limit = match route.target {
+            Target::Raw(index) => routes.raw[index].body_limit,
+            _ => None,
+        };
+        body_limit.around(own_limit, Request::from_parts(take(head), body), handle).await
     }
 
     /// The prefix under which clients reach this service.

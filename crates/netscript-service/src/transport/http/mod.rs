@@ -7,6 +7,7 @@ mod body_limit_layer;
 pub(crate) mod cors;
 mod dispatch;
 pub(crate) mod docs;
+mod files;
 mod future;
 mod info;
 mod layer;

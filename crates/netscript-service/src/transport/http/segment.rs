@@ -86,7 +86,13 @@ impl Segment {
                         passed += 1;
                     }
                     match &self.next {
-                        Some(layer) => Box::pin(layer.call(&mut call, body)).await,
+                        Some(layer) => {
+                            self.service
+                                .invoker
+                                .routes
+                                .expose(&call.route, &mut call.head.extensions);
+                            Box::pin(layer.call(&mut call, body)).await
+                        }
                         None => Ok(self.service.dispatch(&mut call, body).await),
                     }
                 });

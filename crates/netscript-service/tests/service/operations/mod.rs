@@ -4,6 +4,8 @@ mod health;
 #[cfg(feature = "jwt")]
 mod jwt;
 mod kv;
+#[cfg(all(feature = "prometheus", feature = "sqlite"))]
+mod metrics;
 mod runtime_host;
 #[cfg(feature = "otel")]
 mod telemetry;

@@ -127,3 +127,29 @@ async fn a_body_of_unknown_length_is_counted_even_if_nothing_reads_it() {
     let host = axum::Router::new().fallback(async || ()).layer(BodyLimitLayer::new(3).unwrap());
     assert_eq!(host.oneshot(request()).await.unwrap().status(), 413);
 }
+
+#[tokio::test]
+async fn a_layer_reads_the_procedure_that_its_request_leads_to() {
+    type Request = netscript_service::http::Request<netscript_service::axum::body::Body>;
+    let seen = Arc::new(std::sync::Mutex::new(Vec::new()));
+    let noted = Arc::clone(&seen);
+    let note = tower::util::MapRequestLayer::new(move |mut request: Request| {
+        let procedure = request.extensions().get::<netscript_service::MatchedProcedure>();
+        noted.lock().unwrap().push(procedure.map_or("-".into(), |it| it.name().to_owned()));
+        if let Some(path) = request.headers().get("x-rewrite") {
+            *request.uri_mut() = path.to_str().unwrap().parse().unwrap();
+        }
+        request
+    });
+    let router = crate::support::whoami([("one", None), ("two", None)]);
+    let app = public(router).layer(note.clone()).layer(note).build().unwrap();
+    for (line, headers, expected) in [
+        ("GET /api/one", &[][..], ["one", "one"]),
+        ("POST /api/rpc/two", &[], ["two", "two"]),
+        ("GET /api/one", &[("x-rewrite", "/api/two")], ["one", "two"]),
+        ("GET /api/one", &[("x-rewrite", "/nowhere")], ["one", "-"]),
+    ] {
+        send(&app, line, headers, "").await;
+        assert_eq!(std::mem::take(&mut *seen.lock().unwrap()), expected);
+    }
+}

@@ -21,7 +21,7 @@ impl<'a> Checker<'a> {
     pub(super) fn json_text(&self, id: ShapeId, node: &'a Node<'a>) -> Option<&'a str> {
         let text = match node {
             Node::Field(text) => text,
-            Node::File(blob) if self.coerce && self.depth > 0 => utf8(blob.bytes()).ok()?,
+            Node::File(blob) if self.coerce && self.depth > 0 => utf8(blob.in_memory()?).ok()?,
             _ => return None,
         };
         // In a list of strings or files it is the one item.

@@ -122,7 +122,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn file(&mut self, shape: &File, node: &'a Node<'a>) -> Option<Clean<'a>> {
         let Node::File(file) = node else { return None };
-        self.size("file", file.bytes().len(), &shape.size, false);
+        if let Some(size) = file.size() {
+            self.size("file", size.try_into().unwrap_or(usize::MAX), &shape.size, false);
+        }
         let sent = file.media_type().parse::<mime::Mime>().ok();
         for range in &shape.media_types {
             let matches = sent.as_ref().is_some_and(|sent| match range.strip_suffix("/*") {

@@ -1,0 +1,127 @@
+use std::io::Cursor;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::support::{Log, get, public, send};
+
+const SIZE: usize = 600_000;
+
+#[derive(Deserialize, JsonSchema)]
+struct Source {
+    from: String,
+}
+
+fn app(folder: &TempDir) -> ServiceApp {
+    let path = folder.path().join("film.mp4");
+    std::fs::write(&path, content(SIZE)).unwrap();
+    let download = move |_, Source { from }| {
+        let path = path.clone();
+        async move {
+            Ok(match from.as_str() {
+                "disk" => File::open(path, "video/mp4").await?,
+                "memory" => File::new("film.mp4", "video/mp4", content(SIZE)),
+                "empty" => File::new("film.mp4", "video/mp4", ""),
+                _ => File::from_reader("film.mp4", "video/mp4", Cursor::new(content(SIZE))),
+            })
+        }
+    };
+    let router = Router::new()
+        .procedure(Procedure::<_, File>::new("film").get("/film/{from}"), download)
+        .procedure(Procedure::<(), String>::new("text").get("/text"), async |_, ()| {
+            Ok("text".into())
+        });
+    public(router).build().unwrap()
+}
+
+#[tokio::test]
+async fn a_range_gets_its_part_of_a_file_in_memory_or_on_disk() {
+    let folder = TempDir::new().unwrap();
+    let (app, all) = (app(&folder), content(SIZE));
+    for line in ["GET /api/film/disk", "GET /api/film/memory"] {
+        for (range, part) in [
+            ("bytes=0-0", 0..1),
+            ("bytes=100-399999", 100..400_000),
+            ("Bytes=599990-", 599_990..SIZE),
+            ("bytes=-5", SIZE - 5..SIZE),
+            ("bytes=-700000", 0..SIZE),
+            ("bytes=7-99999999999999999999999", 7..SIZE),
+        ] {
+            let answer = send(&app, line, &[("range", range)], "").await;
+            let expected = format!("bytes {}-{}/{SIZE}", part.start, part.end - 1);
+            assert_eq!((answer.status(), answer.header("content-range")), (206, Some(&*expected)));
+            assert!(answer.0.body() == &all[part], "{line} {range}");
+        }
+        for range in ["bytes=600000-", "bytes=600000-600001", "bytes=-0"] {
+            let answer = send(&app, line, &[("range", range)], "").await;
+            assert_eq!(
+                (answer.status(), answer.header("content-range")),
+                (416, Some("bytes */600000"))
+            );
+        }
+        for range in ["bytes=0-1,5-6", "bytes=5-1", "bytes=-", "bytes=+1-2", "lines=0-1", "bytes"] {
+            let answer = send(&app, line, &[("range", range)], "").await;
+            assert_eq!(
+                (answer.status(), answer.header("accept-ranges")),
+                (200, Some("bytes")),
+                "{range}"
+            );
+            assert!(answer.0.body() == &all);
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_has_no_ranges_is_sent_whole() {
+    let folder = TempDir::new().unwrap();
+    let (app, range) = (app(&folder), [("range", "bytes=-2")]);
+    let answer = send(&app, "GET /api/film/reader", &range, "").await;
+    assert_eq!((answer.status(), answer.header("accept-ranges")), (200, None));
+    assert!(answer.0.body() == &content(SIZE));
+    assert_eq!(send(&app, "GET /api/text", &range, "").await.text(), "\"text\"");
+    assert_eq!(send(&app, "GET /api/film/empty", &range, "").await.status(), 200);
+
+    let head = send(&app, "HEAD /api/film/disk", &range, "").await;
+    assert_eq!(
+        (head.status(), head.header("content-length"), head.text()),
+        (200, Some("600000"), "")
+    );
+}
+
+#[tokio::test]
+async fn a_download_resumes_only_while_the_file_is_the_same() {
+    let folder = TempDir::new().unwrap();
+    let app = app(&folder);
+    let first = get(&app, "/api/film/disk").await;
+    assert!(first.header("content-disposition").unwrap().contains("film.mp4"));
+    let resume = [("range", "bytes=3-"), ("if-range", first.header("etag").unwrap())];
+    assert_eq!(send(&app, "GET /api/film/disk", &resume, "").await.status(), 206);
+
+    std::fs::write(folder.path().join("film.mp4"), "another").unwrap();
+    let answer = send(&app, "GET /api/film/disk", &resume, "").await;
+    assert_eq!((answer.status(), answer.text()), (200, "another"));
+}
+
+#[tokio::test]
+async fn a_file_that_shrinks_breaks_its_answer_off() {
+    let (folder, log) = (TempDir::new().unwrap(), Log::capture());
+    let answer =
+        app(&folder).fetch(Request::get("/api/film/disk").body(Body::empty()).unwrap()).await;
+    std::fs::write(folder.path().join("film.mp4"), "short").unwrap();
+    assert!(to_bytes(answer.into_body(), usize::MAX).await.is_err());
+    assert_eq!(log.lines_with("has shrunk").len(), 1);
+}
+
+#[tokio::test]
+async fn a_file_saves_and_opens_and_a_reader_is_read_once() {
+    let folder = TempDir::new().unwrap();
+    let (path, file) =
+        (folder.path().join("a"), File::from_reader("a", BINARY, Cursor::new(content(SIZE))));
+    file.save(&path).await.unwrap();
+    assert!(file.read().await.unwrap_err().to_string().contains("read before"));
+    assert_eq!(File::open(&path, BINARY).await.unwrap(), File::new("a", BINARY, content(SIZE)));
+    for path in [folder.path(), Path::new("missing")] {
+        assert!(File::open(path, BINARY).await.is_err());
+    }
+}

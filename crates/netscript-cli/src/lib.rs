@@ -23,7 +23,7 @@ use workspace::Workspace;
 #[derive(Parser)]
 #[command(name = "netscript", version, after_help = FIRST_STEPS)]
 enum Command {
-    /// Make a workspace with a contracts crate, one service, tests and a Dockerfile.
+    /// Make a workspace with a contracts crate, one service on SQLite, tests and a Dockerfile.
     ///
     /// Without --git or --path, the framework comes from where this program was installed from.
     New {
@@ -33,6 +33,8 @@ enum Command {
         #[arg(long, value_name = "NAME", default_value = "hello")]
         service: ServiceName,
         #[command(flatten)]
+        database: scaffold::DatabaseOptions,
+        #[command(flatten)]
         framework: scaffold::FrameworkOptions,
     },
     /// Add services to the workspace.
@@ -41,11 +43,12 @@ enum Command {
     /// Protect the workspace's services.
     #[command(subcommand)]
     Auth(AuthCommand),
-    /// Build and run all services of the workspace, until Ctrl-C drains them.
+    /// Run all services of the workspace, and rebuild them on each change, until Ctrl-C.
     ///
-    /// Each service gets its port, the addresses of the others, the origins of the web apps in
-    /// netscript.toml, and the keys in .netscript/. A development token is printed once all listen.
-    Dev(dev::TokenOptions),
+    /// Each service gets its port and variables, the addresses of the others, the origins of the
+    /// web apps in netscript.toml, and the keys in .netscript/. Each app gets the TypeScript
+    /// contracts that it asks for. A development token is printed once all listen.
+    Dev(dev::Options),
     /// Make an installation secret, or derive a service's internal credential from one.
     #[command(subcommand)]
     Secret(SecretCommand),
@@ -75,6 +78,8 @@ enum ServiceCommand {
     Add {
         /// Lower-case words joined by hyphens, such as `orders` or `price-lists`.
         name: ServiceName,
+        #[command(flatten)]
+        database: scaffold::DatabaseOptions,
     },
 }
 
@@ -120,16 +125,16 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::New { dir, service, framework } => {
-            scaffold::new_workspace(&dir, &service, &framework.resolve()?)?;
+        Command::New { dir, service, database, framework } => {
+            scaffold::new_workspace(&dir, &service, database, &framework.resolve()?)?;
         }
-        Command::Service(ServiceCommand::Add { name }) => {
-            scaffold::add_service(&Workspace::find()?, &name)?;
+        Command::Service(ServiceCommand::Add { name, database }) => {
+            scaffold::add_service(&Workspace::find()?, &name, database)?;
         }
         Command::Auth(AuthCommand::Install { remote }) => {
             scaffold::install_auth(&Workspace::find()?, remote)?;
         }
-        Command::Dev(token) => dev::run(&Workspace::find()?, token)?,
+        Command::Dev(options) => dev::run(&Workspace::find()?.root, &options)?,
         Command::Secret(SecretCommand::New { file: Some(file) }) => {
             secret::create(&file)?;
             say(format_args!("created {}", file.display()));

@@ -13,15 +13,16 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 
 /// The crates that a service depends on, and what Cargo and oRPC's clients keep for themselves.
 const TAKEN: &str = "alloc bind build contracts core deps examples incremental mimalloc proc-macro \
-    schemars serde std test to-j-s-o-n to-string tokio value-of";
+    schemars serde sqlx std test to-j-s-o-n to-string tokio value-of";
 
 /// The types that a service has in scope, which the trait of its contract must not hide.
-const TYPES: &str = "Access Arc AuthPolicy BigInt BoxError Clone CompositeAuthenticator \
-    ConfigError Context Contract ContractAuthorizer Copy Date Debug Default Deserialize Drop Err \
-    Error Event Events File From FromCall Future Handlers InstallationSecret InternalCredential \
-    Into Issue Item ItemError ItemId Iterator JsonSchema Next None Ok OpenApiOptions Option Patch \
-    Principal Procedure ProcedureError Result Router RpcOptions Send Serialize ServiceApp \
-    ServiceBuilder ServiceOptions Session Some StaticCredentials String Sync Vec";
+const TYPES: &str = "Access Actor Arc AuthPolicy BigInt BoxError Clone CompositeAuthenticator \
+    ConfigError Context Contract ContractAuthorizer Copy CreateItemCommand Date Debug Default \
+    Deserialize Drop Err Error Event Events ExecuteCommand Executor File From FromCall Future \
+    Handlers InstallationSecret InternalCredential Into Issue Item ItemError ItemId Iterator \
+    JsonSchema NewItem Next None Ok OpenApiOptions Option Patch PostgresStore Principal Procedure \
+    ProcedureError Result Router RpcOptions Send Serialize ServiceApp ServiceBuilder \
+    ServiceOptions Session Some SqliteStore StaticCredentials String Sync Vec";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]

@@ -1,7 +1,7 @@
 //! A generated workspace, and its `netscript.toml`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -25,17 +25,22 @@ pub(crate) struct Config {
     pub(crate) auth: Option<Auth>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Service {
     pub(crate) port: u16,
+    #[serde(default)]
+    pub(crate) env: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WebApp {
     pub(crate) origin: String,
-    pub(crate) enabled: Option<bool>,
+    enabled: Option<bool>,
+    /// Where it keeps the TypeScript contract of each service that it calls.
+    #[serde(default)]
+    pub(crate) contracts: BTreeMap<ServiceName, PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -54,8 +59,12 @@ impl Workspace {
                  make one with `netscript new DIR`"
             )
         })?;
+        Self::at(&root)
+    }
+
+    pub(crate) fn at(root: &Path) -> Result<Self> {
         let config = Config::parse(&text::read(&root.join(CONFIG_FILE))?)?;
-        Ok(Self { root, config })
+        Ok(Self { root: root.to_owned(), config })
     }
 
     pub(crate) fn find_root() -> Option<PathBuf> {
@@ -65,6 +74,10 @@ impl Workspace {
 }
 
 impl Config {
+    pub(crate) fn enabled_apps(&self) -> impl Iterator<Item = (&String, &WebApp)> {
+        self.apps.iter().filter(|(_, app)| app.enabled != Some(false))
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Self> {
         toml_edit::de::from_str(text).with_context(|| format!("{CONFIG_FILE} is not valid"))
     }

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::{io, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
+use super::POLL_INTERVAL;
 use crate::workspace::{CONFIG_FILE, Workspace};
 
 /// Cargo's message about a program that it has built.
@@ -22,18 +24,31 @@ struct Target {
 }
 
 /// The program of each service, in the order of their names.
-pub(super) fn programs(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let output = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+pub(super) fn programs(
+    workspace: &Workspace,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Vec<PathBuf>> {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .args(["build", "--workspace", "--bins", "--message-format=json-render-diagnostics"])
         .current_dir(&workspace.root)
-        .stderr(Stdio::inherit())
-        .output()
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
         .context("cannot run `cargo`; install Rust, or put it on the PATH")?;
-    ensure!(output.status.success(), "the services do not build; see Cargo's messages above");
+    let stdout = cargo.stdout.take();
+    let messages = thread::spawn(move || stdout.map_or(Ok(String::new()), io::read_to_string));
+    while cargo.try_wait()?.is_none() {
+        if is_cancelled() {
+            cargo.kill()?;
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
+    ensure!(cargo.wait()?.success(), "the services do not build; see Cargo's messages above");
 
-    let messages = output.stdout.split(|byte| *byte == b'\n');
+    let messages = messages.join().map_err(|_| anyhow!("cannot read Cargo's messages"))??;
     let mut built: HashMap<_, _> = messages
-        .filter_map(|message| serde_json::from_slice(message).ok())
+        .lines()
+        .filter_map(|message| serde_json::from_str(message).ok())
         .map(|Artifact { target, executable }| (target.name, executable))
         .collect();
     let program = |name: &str| {

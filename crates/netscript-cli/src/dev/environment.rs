@@ -27,8 +27,11 @@ pub(super) struct Environment {
 impl Environment {
     /// Checks the web apps, and makes the secrets that are not there yet.
     pub(super) fn prepare(Workspace { root, config }: &Workspace) -> Result<Self> {
-        let apps = config.apps.iter().filter(|(_, app)| app.enabled != Some(false));
-        let origins = apps.map(|(name, app)| origin(name, app)).collect::<Result<Vec<_>>>()?;
+        let origins = config.enabled_apps().map(|(name, app)| origin(name, app));
+        let origins = origins.collect::<Result<Vec<_>>>()?;
+        for (name, service) in &config.services {
+            service.env.iter().try_for_each(|variable| check(name.as_str(), variable))?;
+        }
 
         let installation_secret = root.join(secret::DEV_FILE);
         let beside = |name| installation_secret.with_file_name(name);
@@ -66,8 +69,19 @@ impl Environment {
         for variable in UNSET {
             command.env_remove(variable);
         }
+        command.envs(&service.config.env);
         command
     }
+}
+
+fn check(service: &str, (name, value): (&String, &String)) -> Result<()> {
+    let place = format!("[services.{service}.env] in {CONFIG_FILE}");
+    ensure!(name != "PORT", "{place} sets PORT; set `port` under [services.{service}] instead");
+    ensure!(
+        !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'),
+        "{place} has {name:?}, which no variable can be or hold"
+    );
+    Ok(())
 }
 
 /// The origin of a web app, if a service would take it.

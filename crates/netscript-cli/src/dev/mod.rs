@@ -1,87 +1,95 @@
 //! `netscript dev`.
 
 mod build;
+mod contracts;
 mod environment;
 mod logs;
+mod query;
+mod round;
 mod supervisor;
 mod token;
+mod watch;
 
-use std::net::{Ipv4Addr, TcpListener};
-use std::path::PathBuf;
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail};
 
 use environment::Environment;
+use round::{Round, Service};
 use supervisor::Supervisor;
-pub(crate) use token::TokenOptions;
+use token::TokenOptions;
+use watch::Sources;
 
-use crate::name::ServiceName;
 use crate::text::{say, warn};
-use crate::workspace::{Auth, CONFIG_FILE, Workspace};
+use crate::workspace::Workspace;
 
-/// A service that is built and has a port.
-struct Service {
-    name: ServiceName,
-    program: PathBuf,
-    port: u16,
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Build once, and stop when a service does.
+    #[arg(long)]
+    no_watch: bool,
+    #[command(flatten)]
+    token: TokenOptions,
 }
 
-impl Service {
-    /// Not `localhost`, which can mean `::1`, where a service does not listen.
-    fn url(&self) -> String {
-        format!("http://{}:{}", Ipv4Addr::LOCALHOST, self.port)
-    }
+pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
+    let mut supervisor = Supervisor::new()?;
+    let served = serve(root, options, &mut supervisor);
+    // Ctrl-C reaches Cargo too, whose failure is then no news.
+    let served = if supervisor.take_signal() { Ok(()) } else { served };
+    supervisor.finish(served)
 }
 
-pub(crate) fn run(workspace: &Workspace, token: TokenOptions) -> Result<()> {
-    let config = &workspace.config;
-    ensure!(
-        !config.services.is_empty(),
-        "{CONFIG_FILE} lists no service; add one with `netscript service add NAME`"
-    );
-    let environment = Environment::prepare(workspace)?;
-    let programs = build::programs(workspace)?;
-    let services = config.services.keys().zip(programs).zip(ports(workspace)?);
-    let services: Vec<_> = services
-        .map(|((name, program), port)| Service { name: name.clone(), program, port })
-        .collect();
-    let command = |service: &Service| environment.command(service, &services);
-
-    let about_access = match &config.auth {
-        Some(Auth { remote: Some(remote) }) => {
-            format!("Callers need the token of a session that `{remote}` knows.")
-        }
-        Some(_) => token.issue(&environment, services.iter().map(command))?,
-        None => {
-            let token = token.issue(&environment, services.iter().map(command))?;
-            format!("{token}\nGenerated services ignore it until you run `netscript auth install`.")
-        }
+/// Returns at a signal.
+fn serve(root: &Path, options: &Options, supervisor: &mut Supervisor) -> Result<()> {
+    let build = |earlier: &[Service], supervisor: &Supervisor| {
+        Round::build(&Workspace::at(root)?, &options.token, earlier, &|| supervisor.is_signalled())
     };
-    Supervisor::new()?.run(&services, command, || {
-        let width = name_width(&services);
-        let line =
-            |service: &Service| format!("  {:width$}  {}/api/docs\n", service.name, service.url());
-        let lines: String = services.iter().map(line).collect();
-        say(format_args!("\n{lines}\n{about_access}\n\nAll services listen. Ctrl-C stops them."));
-    })
-}
-
-fn name_width(services: &[Service]) -> usize {
-    services.iter().map(|service| service.name.as_str().len()).max().unwrap_or_default()
-}
-
-/// The port of each service: its own if that is free, else any.
-fn ports(workspace: &Workspace) -> Result<Vec<u16>> {
-    let bind = |port| TcpListener::bind((Ipv4Addr::UNSPECIFIED, port));
-    let services = &workspace.config.services;
-    // All are held until the end, so that no two services get the same.
-    let mut listeners = Vec::new();
-    for (name, service) in services {
-        listeners.push(bind(service.port).or_else(|error| {
-            warn(format_args!("`{name}` gets another port than {}: {error}", service.port));
-            bind(0)
-        }));
+    // Before the build, so that a change during it is not missed.
+    let mut sources = (!options.no_watch).then(|| Sources::under(root));
+    let mut round = build(&[], supervisor)?;
+    sources.iter_mut().for_each(|sources| sources.follow(&round.services));
+    supervisor.update(&round)?;
+    let (mut is_starting, mut has_started, mut announced) = (true, false, None);
+    loop {
+        thread::sleep(POLL_INTERVAL);
+        // Before the signal is looked at: Ctrl-C reaches the services, too.
+        let stopped = supervisor.first_stopped()?;
+        if supervisor.is_signalled() {
+            return Ok(());
+        }
+        if let Some((name, status)) = stopped {
+            let problem = format!("`{name}` stopped by itself ({status}); see its log above");
+            if options.no_watch || !has_started {
+                bail!(problem);
+            }
+            warn(format_args!("{problem}. It starts again after the next change."));
+            supervisor.forget(&name);
+            is_starting = false;
+        }
+        if is_starting && supervisor.all_listen() {
+            (is_starting, has_started) = (false, true);
+            round.announce(&mut announced);
+        }
+        let Some(sources) = &mut sources else { continue };
+        if sources.have_changed() {
+            has_started = true;
+            say("A file has changed. Rebuilding.");
+            match build(&round.services, supervisor) {
+                Ok(next) => round = next,
+                Err(_) if supervisor.is_signalled() => return Ok(()),
+                Err(error) => {
+                    warn(format_args!("error: {error:#}\nThe services go on as they were."));
+                    continue;
+                }
+            }
+            sources.follow(&round.services);
+            supervisor.update(&round)?;
+            is_starting = true;
+        }
     }
-    let ports = listeners.into_iter().map(|listener| Ok(listener?.local_addr()?.port()));
-    ports.collect::<std::io::Result<_>>().context("cannot find a free port")
 }

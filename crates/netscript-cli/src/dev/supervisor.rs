@@ -1,5 +1,7 @@
-//! Keeps the services together: when one stops or a signal comes, all drain.
+//! Starts, replaces and drains the services' processes.
 
+use std::ffi::OsString;
+use std::mem::take;
 use std::net::{Ipv4Addr, TcpStream};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -10,22 +12,48 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{Service, logs, name_width};
+use super::watch::{Stamp, stamp};
+use super::{POLL_INTERVAL, Round, Service, logs};
+use crate::name::ServiceName;
 use crate::text::say;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How long the last lines are waited for. A process that a service left behind can hold its pipes.
 const LOG_GRACE: Duration = Duration::from_secs(2);
 
+/// How long a process may drain before its successor needs the port.
+const RESTART_GRACE: Duration = Duration::from_secs(10);
+
 /// The services stay in our process group, so that what kills the group leaves none behind.
-pub(super) struct Supervisor<'a> {
+pub(super) struct Supervisor {
     signalled: Arc<AtomicBool>,
-    running: Vec<(&'a Service, Child)>,
+    running: Vec<Process>,
     logs: Vec<JoinHandle<()>>,
 }
 
-impl<'a> Supervisor<'a> {
+struct Process {
+    name: ServiceName,
+    /// Until it has been seen to listen there.
+    awaited_port: Option<u16>,
+    recipe: Recipe,
+    child: Child,
+}
+
+/// All that makes one start of a service differ from another.
+#[derive(PartialEq)]
+struct Recipe {
+    program: Stamp,
+    variables: Vec<(OsString, Option<OsString>)>,
+}
+
+impl Recipe {
+    fn of(command: &Command) -> Self {
+        let variables =
+            command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into)));
+        Self { program: stamp(command.get_program().as_ref()), variables: variables.collect() }
+    }
+}
+
+impl Supervisor {
     pub(super) fn new() -> Result<Self> {
         let signalled = Arc::default();
         for signal in [
@@ -39,91 +67,109 @@ impl<'a> Supervisor<'a> {
         Ok(Self { signalled, running: Vec::new(), logs: Vec::new() })
     }
 
-    pub(super) fn run(
-        mut self,
-        services: &'a [Service],
-        command: impl Fn(&Service) -> Command,
-        on_ready: impl FnOnce(),
-    ) -> Result<()> {
-        let width = name_width(services);
-        let watched = services
-            .iter()
-            .try_for_each(|service| self.start(service, command(service), width))
-            .and_then(|()| self.watch(on_ready));
-        let drained = self.drain();
-        let deadline = Instant::now() + LOG_GRACE;
-        while !self.logs.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
-            thread::sleep(POLL_INTERVAL);
-        }
-        watched.and(drained).inspect(|()| say("All services have stopped."))
+    pub(super) fn is_signalled(&self) -> bool {
+        self.signalled.load(Ordering::SeqCst)
     }
 
-    fn start(&mut self, service: &'a Service, mut command: Command, width: usize) -> Result<()> {
+    pub(super) fn take_signal(&self) -> bool {
+        self.signalled.swap(false, Ordering::SeqCst)
+    }
+
+    /// Runs the services of `round`. A process whose program and variables are the same goes on.
+    pub(super) fn update(&mut self, round: &Round) -> Result<()> {
+        let is_current = |process: &Process| {
+            let service = round.services.iter().find(|service| service.name == process.name);
+            service.is_some_and(|service| Recipe::of(&round.command(service)) == process.recipe)
+        };
+        let mut outdated;
+        (self.running, outdated) = take(&mut self.running).into_iter().partition(is_current);
+        outdated.iter().for_each(|process| say(format_args!("Stopping `{}`.", process.name)));
+        let deadline = Instant::now() + RESTART_GRACE;
+        stop(&mut outdated, || self.is_signalled() || Instant::now() > deadline)?;
+
+        self.logs.retain(|log| !log.is_finished());
+        for service in &round.services {
+            if !self.is_signalled() && self.running.iter().all(|it| it.name != service.name) {
+                self.start(service, round.command(service), round.name_width())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, service: &Service, mut command: Command, width: usize) -> Result<()> {
+        let recipe = Recipe::of(&command);
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("cannot start `{}`", service.name))?;
         let label = || format!("{:width$}", service.name);
         self.logs.extend(child.stdout.take().map(|output| logs::forward(label(), output)));
         self.logs.extend(child.stderr.take().map(|output| logs::forward(label(), output)));
-        self.running.push((service, child));
+        let (name, awaited_port) = (service.name.clone(), Some(service.port));
+        self.running.push(Process { name, awaited_port, recipe, child });
         Ok(())
     }
 
-    fn take_signal(&self) -> bool {
-        self.signalled.swap(false, Ordering::SeqCst)
-    }
-
-    /// Returns at a signal, and fails when a service stops without one.
-    fn watch(&mut self, on_ready: impl FnOnce()) -> Result<()> {
-        let mut on_ready = Some(on_ready);
-        let mut awaited: Vec<_> = self.running.iter().map(|(service, _)| service.port).collect();
-        loop {
-            thread::sleep(POLL_INTERVAL);
-            // Before the signal is looked at: Ctrl-C reaches the services, too.
-            let stopped = self.first_stopped()?;
-            if self.take_signal() {
-                return Ok(());
-            }
-            if let Some((service, status)) = stopped {
-                bail!("`{}` stopped by itself ({status}); see its log above", service.name);
-            }
-            awaited.retain(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_err());
-            if let Some(on_ready) = on_ready.take_if(|_| awaited.is_empty()) {
-                on_ready();
-            }
+    pub(super) fn all_listen(&mut self) -> bool {
+        for Process { awaited_port, .. } in &mut self.running {
+            awaited_port.take_if(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_ok());
         }
+        self.running.iter().all(|process| process.awaited_port.is_none())
     }
 
-    fn first_stopped(&mut self) -> Result<Option<(&'a Service, ExitStatus)>> {
-        for (service, child) in &mut self.running {
+    pub(super) fn first_stopped(&mut self) -> Result<Option<(ServiceName, ExitStatus)>> {
+        for Process { name, child, .. } in &mut self.running {
             if let Some(status) = child.try_wait()? {
-                return Ok(Some((service, status)));
+                return Ok(Some((name.clone(), status)));
             }
         }
         Ok(None)
     }
 
-    fn drain(&mut self) -> Result<()> {
-        say("Draining the services. Ctrl-C kills them.");
-        for (_, child) in &mut self.running {
-            // The id of a child that has been waited for may be another process's by now.
-            if child.try_wait()?.is_none() {
-                ask_to_stop(child);
-            }
-        }
-        while self.running.iter_mut().any(|(_, child)| matches!(child.try_wait(), Ok(None))) {
+    /// For a service that has stopped.
+    pub(super) fn forget(&mut self, name: &ServiceName) {
+        self.running.retain(|process| process.name != *name);
+    }
+
+    /// Drains what still runs. `served` is why.
+    pub(super) fn finish(mut self, served: Result<()>) -> Result<()> {
+        let drained = self.drain();
+        let deadline = Instant::now() + LOG_GRACE;
+        while !self.logs.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
             thread::sleep(POLL_INTERVAL);
-            if self.take_signal() {
-                self.running.iter_mut().try_for_each(|(_, child)| child.kill())?;
-            }
         }
-        for (service, child) in &mut self.running {
+        served.and(drained).inspect(|()| say("All services have stopped."))
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        let mut running = take(&mut self.running);
+        if !running.is_empty() {
+            say("Draining the services. Ctrl-C kills them.");
+        }
+        stop(&mut running, || self.take_signal())?;
+        for Process { name, child, .. } in &mut running {
             let status = child.wait()?;
             if !status.success() {
-                bail!("`{}` did not stop cleanly ({status})", service.name);
+                bail!("`{name}` did not stop cleanly ({status})");
             }
         }
         Ok(())
     }
+}
+
+/// Asks all to stop and waits for them, and kills them when it is `out_of_patience`.
+fn stop(processes: &mut [Process], out_of_patience: impl Fn() -> bool) -> Result<()> {
+    for Process { child, .. } in &mut *processes {
+        // The id of a child that has been waited for may be another process's by now.
+        if child.try_wait()?.is_none() {
+            ask_to_stop(child);
+        }
+    }
+    while processes.iter_mut().any(|process| matches!(process.child.try_wait(), Ok(None))) {
+        thread::sleep(POLL_INTERVAL);
+        if out_of_patience() {
+            processes.iter_mut().try_for_each(|process| process.child.kill())?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(unix)]

@@ -1,10 +1,9 @@
 //! The development token.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
-use std::{fs, io, thread};
+use std::fs;
+use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use base64::Engine;
@@ -14,7 +13,7 @@ use netscript_core::codegen::diff::Document;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use super::Environment;
+use super::{Environment, query};
 use crate::secret;
 use crate::text::{self, BYTE_ORDER_MARK, printable, warn};
 
@@ -22,10 +21,16 @@ pub(super) const ISSUER: &str = "netscript-dev";
 pub(super) const AUDIENCE: &str = "netscript-dev";
 
 const LIFETIME_DAYS: u64 = 7;
-const OPENAPI_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What there is to say about signing in.
+pub(super) struct Credential {
+    pub(super) summary: String,
+    /// What differs from one token to the next.
+    pub(super) details: String,
+}
 
 #[derive(clap::Args)]
-pub(crate) struct TokenOptions {
+pub(super) struct TokenOptions {
     /// The subject of the development token.
     #[arg(long, default_value = "developer", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     subject: String,
@@ -40,10 +45,10 @@ pub(crate) struct TokenOptions {
 impl TokenOptions {
     /// Signs and saves a token, and gives what there is to say about it.
     pub(super) fn issue(
-        self,
+        &self,
         environment: &Environment,
         services: impl Iterator<Item = Command>,
-    ) -> Result<String> {
+    ) -> Result<Credential> {
         let (mut scopes, mut roles) = (BTreeSet::new(), BTreeSet::new());
         for mut service in services {
             if add_needs(&mut service, &mut scopes, &mut roles).is_none() {
@@ -55,7 +60,8 @@ impl TokenOptions {
         }
         let or_all =
             |given: Vec<String>, all| if given.is_empty() { Vec::from_iter(all) } else { given };
-        let (scopes, roles) = (or_all(self.scopes, scopes), or_all(self.roles, roles));
+        let (scopes, roles) =
+            (or_all(self.scopes.clone(), scopes), or_all(self.roles.clone(), roles));
 
         let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
         let claims = json!({
@@ -72,12 +78,16 @@ impl TokenOptions {
         // Only a new file is sure to be private. If the old one stays, writing says so.
         let _ = fs::remove_file(&environment.token_file);
         secret::write_private(&environment.token_file, &token)?;
-        Ok(format!(
-            "A token for {}, with the scopes {scopes:?} and the roles {roles:?}.\n\
-             It lasts {LIFETIME_DAYS} days, and is also in .netscript/token.\n\n  \
-             Authorization: Bearer {token}",
-            printable(&self.subject)
-        ))
+        let subject = printable(&self.subject);
+        Ok(Credential {
+            summary: format!(
+                "A token for {subject}, with the scopes {scopes:?} and the roles {roles:?}."
+            ),
+            details: format!(
+                "\nIt lasts {LIFETIME_DAYS} days, and is also in .netscript/token.\n\n  \
+                 Authorization: Bearer {token}"
+            ),
+        })
     }
 }
 
@@ -94,23 +104,11 @@ fn add_needs(
     scopes: &mut BTreeSet<String>,
     roles: &mut BTreeSet<String>,
 ) -> Option<()> {
-    let text = printed_by(service.arg("--openapi")).ok()?;
-    let mut json = serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
+    let text = query::printed_by(service, "--openapi").ok()?;
+    let mut json = serde_json::from_str(&text).ok()?;
     for access in Document::read(&mut json).ok()?.access() {
         scopes.extend(access.scopes.iter().cloned());
         roles.extend(access.roles.iter().cloned());
     }
     Some(())
-}
-
-/// A program that has lost its `--openapi` serves instead, so the wait has an end.
-fn printed_by(command: &mut Command) -> Result<String> {
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let (sender, receiver) = mpsc::channel();
-    let stdout = child.stdout.take();
-    thread::spawn(move || stdout.map(|stdout| sender.send(io::read_to_string(stdout))));
-    let printed = receiver.recv_timeout(OPENAPI_TIMEOUT);
-    child.kill()?;
-    child.wait()?;
-    Ok(printed??)
 }

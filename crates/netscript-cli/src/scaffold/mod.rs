@@ -1,6 +1,7 @@
 //! The commands that write a user's workspace.
 
 mod auth;
+mod database;
 mod framework;
 mod opt_out;
 mod plan;
@@ -11,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 pub(crate) use auth::install_auth;
+pub(crate) use database::DatabaseOptions;
 use framework::Framework;
 pub(crate) use framework::FrameworkOptions;
 use plan::Plan;
@@ -31,6 +33,7 @@ use template;
 pub(crate) fn new_workspace(
     dir: &Path,
     service: &ServiceName,
+    database: DatabaseOptions,
     framework: &Framework,
 ) -> Result<()> {
     ensure!(
@@ -58,8 +61,9 @@ pub(crate) fn new_workspace(
     ] {
         plan.create(path, render(template, &values))?;
     }
-    service::generate(&mut plan, &Config::default(), service)?;
+    service::generate(&mut plan, &Config::default(), service, database)?;
     plan.apply()?;
+    database.advise(service);
     say(format_args!("\nNext, in {}: `cargo test`, then `netscript dev`.", dir.display()));
     Ok(())
 }

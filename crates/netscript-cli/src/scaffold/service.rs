@@ -2,25 +2,30 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Plan, append_to_config, auth, render, template};
+use super::{DatabaseOptions, Plan, append_to_config, auth, render, template};
 use crate::name::ServiceName;
 use crate::text::say;
 use crate::workspace::{CONFIG_FILE, Config, Workspace};
 
 const FIRST_PORT: u16 = 3000;
 
-pub(crate) fn add_service(workspace: &Workspace, name: &ServiceName) -> Result<()> {
+pub(crate) fn add_service(
+    workspace: &Workspace,
+    name: &ServiceName,
+    database: DatabaseOptions,
+) -> Result<()> {
     let Workspace { root, config } = workspace;
     ensure!(
         !config.services.contains_key(name),
         "{CONFIG_FILE} already has a service `{name}`; choose another name"
     );
     let mut plan = Plan::new(root);
-    generate(&mut plan, config, name)?;
+    generate(&mut plan, config, name, database)?;
     if let Some(auth) = &config.auth {
         auth::reconcile(&mut plan, auth, config.services.keys().chain([name]))?;
     }
     plan.apply()?;
+    database.advise(name);
     if config.auth.is_none() {
         say(format_args!("\n`{name}` is public until you run `netscript auth install`."));
     }
@@ -28,21 +33,31 @@ pub(crate) fn add_service(workspace: &Workspace, name: &ServiceName) -> Result<(
 }
 
 /// Plans a service with the public opt-out.
-pub(super) fn generate(plan: &mut Plan, config: &Config, name: &ServiceName) -> Result<()> {
+pub(super) fn generate(
+    plan: &mut Plan,
+    config: &Config,
+    name: &ServiceName,
+    database: DatabaseOptions,
+) -> Result<()> {
     let is_free = |port: &u16| config.services.values().all(|service| service.port != *port);
     let port = (FIRST_PORT..=u16::MAX).find(is_free).context("every port is taken")?.to_string();
-    let module = name.module();
-    let values = [
+    let (module, url) = (name.module(), database.url(name));
+    let names = [
         ("name", name.as_str()),
         ("module", &module),
         ("router", &name.router()),
         ("trait", &name.contract_trait()),
         ("port", &port),
+        ("url", &url),
         ("reason", super::opt_out::REASON),
     ];
+    let values = [&names[..], &database.values()].concat();
     for (path, template) in [
         ("contracts/src/v1/{{module}}.rs", template!("service/contract.rs")),
         ("services/{{name}}/Cargo.toml", template!("service/Cargo.toml")),
+        ("services/{{name}}/build.rs", template!("service/build.rs")),
+        ("services/{{name}}/migrations/0001_items.sql", template!("service/items.sql")),
+        ("services/{{name}}/src/commands.rs", template!("service/commands.rs")),
         ("services/{{name}}/src/handlers.rs", template!("service/handlers.rs")),
         ("services/{{name}}/src/main.rs", template!("service/main.rs")),
         ("services/{{name}}/src/tests.rs", template!("service/tests.rs")),
@@ -50,7 +65,8 @@ pub(super) fn generate(plan: &mut Plan, config: &Config, name: &ServiceName) -> 
         plan.create(render(path, &values), render(template, &values))?;
     }
     plan.edit("contracts/src/v1/mod.rs", |text| Ok(with_module(text, &module)))?;
-    append_to_config(plan, &format!("[services.{name}]\nport = {port}\n"))
+    let table = format!("[services.{name}]\nport = {port}\nenv.DATABASE_URL = \"{url}\"\n");
+    append_to_config(plan, &table)
 }
 
 /// Declares a module where rustfmt would have it, but never between an item and its attributes.

@@ -11,7 +11,7 @@ fn opt_out() -> String {
 fn replaces_the_opt_out_and_nothing_else() {
     let folder = Folder::workspace();
     folder.edit(MAIN, |text| format!("// Café ☕\n{text}\nfn mine() {{}}\n"));
-    folder.edit(MANIFEST, |text| text.replace("\"otel\"] }", "\"jwt\"] } # Mine"));
+    folder.edit(MANIFEST, |text| text.replace("\"otel\", \"sqlite\"] }", "\"jwt\"] } # Mine"));
     let original = folder.read(MAIN);
     folder.run("auth install").succeeds();
 
@@ -27,7 +27,7 @@ fn replaces_the_opt_out_and_nothing_else() {
 #[test]
 fn a_manifest_without_features_gains_them() {
     let folder = Folder::workspace();
-    folder.edit(MANIFEST, |text| text.replace(", features = [\"otel\"]", ""));
+    folder.edit(MANIFEST, |text| text.replace(", features = [\"otel\", \"sqlite\"]", ""));
     folder.run("auth install").succeeds();
     assert_has(&folder.read(MANIFEST), "{ workspace = true, features = [\"client\", \"jwt\"] }");
 }
@@ -77,7 +77,10 @@ fn remote_selects_the_browser_authenticator_for_all_but_the_remote_itself() {
     let main = folder.read(MAIN);
     assert_has(&main, "BrowserAuthenticator::new(\"login\")");
     assert!(!main.contains("Jwt"));
-    assert_has(&folder.read(MANIFEST), "{ workspace = true, features = [\"otel\", \"client\"] }");
+    assert_has(
+        &folder.read(MANIFEST),
+        "{ workspace = true, features = [\"otel\", \"sqlite\", \"client\"] }",
+    );
     assert_has(&folder.read("services/login/src/main.rs"), REASON);
 }
 

@@ -19,10 +19,31 @@ fn adds_a_versioned_contract_and_an_entry_point_with_the_opt_out() {
 }
 
 #[test]
+fn each_service_has_the_database_that_was_asked_for() {
+    let folder = Folder::workspace();
+    assert_has(
+        &folder.run("service add price-lists --postgres").succeeds(),
+        "createdb price_lists",
+    );
+    for (service, url, store, key) in [
+        ("hello", "sqlite:hello.db", "SqliteStore", "id integer PRIMARY KEY,"),
+        ("price-lists", "postgres://localhost/price_lists", "PostgresStore", "AS IDENTITY"),
+    ] {
+        let config: serde_json::Value =
+            toml_edit::de::from_str(&folder.read("netscript.toml")).unwrap();
+        assert_eq!(config["services"][service]["env"]["DATABASE_URL"], url);
+        assert_has(&folder.read(&format!("services/{service}/src/main.rs")), store);
+        assert_has(&folder.read(&format!("services/{service}/migrations/0001_items.sql")), key);
+    }
+}
+
+#[test]
 fn generated_code_is_formatted() {
     for install in ["auth install", "auth install --remote hello"] {
         let folder = Folder::workspace();
-        for command in ["service add price-lists", install, "service add a"] {
+        for command in
+            ["service add price-lists", install, "service add a", "service add b --postgres"]
+        {
             folder.run(command).succeeds();
         }
         let is_rust = |path: &std::path::PathBuf| path.extension().is_some_and(|e| e == "rs");
@@ -55,7 +76,9 @@ fn an_edited_file_keeps_its_comments_line_endings_and_byte_order_mark() {
     let config = "\u{feff}# Mine\r\n[services.hello]\r\nport = 3001 # Mine\r\n";
     folder.write("netscript.toml", config);
     folder.run("service add cart").succeeds();
-    let expected = format!("{config}\r\n[services.cart]\r\nport = 3000\r\n");
+    let expected = format!(
+        "{config}\r\n[services.cart]\r\nport = 3000\r\nenv.DATABASE_URL = \"sqlite:cart.db\"\r\n"
+    );
     assert_eq!(folder.read("netscript.toml"), expected);
 }
 

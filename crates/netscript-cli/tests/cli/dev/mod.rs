@@ -1,5 +1,7 @@
 //! `dev`, with shell scripts standing in for Cargo and the services.
 
+mod reload;
+
 use std::collections::HashMap;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
@@ -42,6 +44,12 @@ fn script(folder: &Folder, path: &str, text: &str) {
     Run::of(Command::new("install").args(["draft", path]).current_dir(folder.path(""))).succeeds();
 }
 
+fn program(folder: &Folder, name: &str, text: &str) {
+    let start = "[[ $1 == --openapi ]] && exec cat openapi.json\n\
+        [[ $1 == --typescript ]] && exec cat printed.ts";
+    script(folder, name, &format!("{start}\nenv > {name}.env\n{text}"));
+}
+
 /// A workspace whose services `a` and `b-c` run these scripts.
 fn workspace(config: &str, scripts: [&str; 2]) -> Folder {
     let folder = Folder::empty();
@@ -50,8 +58,7 @@ fn workspace(config: &str, scripts: [&str; 2]) -> Folder {
     folder.write("openapi.json", document.to_string());
     let mut cargo = String::from("echo '{\"reason\":\"build-finished\"}'");
     for (name, text) in ["a", "b-c"].into_iter().zip(scripts) {
-        let start = format!("[[ $1 == --openapi ]] && exec cat openapi.json\nenv > {name}.env");
-        script(&folder, name, &format!("{start}\n{text}"));
+        program(&folder, name, text);
         cargo += &format!(
             "\necho '{}'",
             json!({ "target": { "name": name }, "executable": folder.path(name) })
@@ -211,6 +218,11 @@ fn a_mistake_stops_it_before_any_service_starts() {
     for origin in ["*", "localhost:5173", "http://localhost/app", "http://a,http://b"] {
         fails(&format!("[apps.web]\norigin = '{origin}'"), &|_| {}, "the app \"web\"");
     }
+    fails("env.PORT = '1'", &|_| {}, "set `port` under [services.a]");
+    fails("env.'A=B' = ''", &|_| {}, "\"A=B\", which no variable");
+    let app = "[apps.web]\norigin = 'http://localhost'\ncontracts";
+    fails(&format!("{app}.d = 'd.ts'"), &|_| {}, "lists no such service");
+    fails(&format!("{app} = {{ a = 'x.ts', b-c = 'x.ts' }}"), &|_| {}, "two contracts in x.ts");
     fails("[services.d]\nport = 0", &|_| {}, "Cargo built no program `d`");
     fails("", &|folder| script(folder, "cargo", "exit 101"), "the services do not build");
     fails("", &|folder| folder.write(".netscript/installation-secret", "short"), "remove it");

@@ -120,7 +120,7 @@ struct Defaults {
     note: Patch<String>,
 }
 
-pub(super) fn router() -> Router {
+pub(crate) fn router() -> Router {
     type Tuples = (u8, [bool; 2], Option<(Date,)>);
     Router::new()
         .merge(echo::<Tree>(Procedure::new("tree")))
@@ -135,7 +135,7 @@ pub(super) fn router() -> Router {
         .merge(echo::<Bags>(Procedure::new("bags")))
         .merge(echo::<Defaults>(Procedure::new("defaults")))
         .merge(echo::<Option<u8>>(Procedure::new("maybe")))
-        .procedure(Procedure::<(), Circular>::new("circular"), async |_, ()| {
+        .procedure(Procedure::<(), Circular>::new("circular").tool(), async |_, ()| {
             Ok(Circular::Again(Circular::End(1).into()))
         })
         .procedure(Procedure::<(), Events<u8>>::new("silent"), async |_, ()| {

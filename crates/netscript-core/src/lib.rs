@@ -13,7 +13,7 @@
 //! | `schema` | The published schemas, and the one model that they are read into |
 //! | `wire` | Decoding, and the RPC and REST codecs |
 //! | `router` | Typed procedures, their handlers and middleware |
-//! | `codegen` | OpenAPI, TypeScript and the comparison of two documents |
+//! | `codegen` | OpenAPI, TypeScript, tool lists and the comparison of two documents |
 //! | `client` | Typed calls over any transport |
 
 pub mod client;
@@ -29,8 +29,11 @@ pub use codegen::OpenApiOptions;
 pub use contract::{
     Access, Authentication, BoxError, ConfigError, Context, Contract, Cookie, Error,
     ErrorDeclaration, ErrorSet, Event, EventSender, Events, FromCall, Issue, Principal,
-    ProcedureError, ProcedureInfo, SameSite, Scheme, Undeclared,
+    ProcedureError, ProcedureInfo, SameSite, Scheme, Topic, Undeclared,
+};
+pub use contract::{
+    CredentialSource, ErrorMapper, Problem, ProblemDetails, ProcedureResult, RestFailure,
 };
 pub use json::PathSegment;
 pub use router::{Input, Next, Output, Procedure, Reply, Router};
-pub use value::{BigInt, Date, DateError, File, Patch};
+pub use value::{BigInt, Date, DateError, File, Omittable, Patch};

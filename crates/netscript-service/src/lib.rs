@@ -46,10 +46,12 @@ pub use listener::RunningService;
 #[cfg(feature = "tls")]
 pub use listener::Tls;
 pub use netscript_core::{
-    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie, Date,
-    DateError, Error, ErrorDeclaration, ErrorSet, Event, EventSender, Events, File, FromCall,
-    Input, Issue, Next, OpenApiOptions, Output, Patch, PathSegment, Principal, Procedure,
-    ProcedureError, ProcedureInfo, Reply, Router, SameSite, Scheme, Undeclared,
+    Access, Authentication, BigInt, BoxError, ConfigError, Context, Contract, Cookie,
+    CredentialSource, Date, DateError, Error, ErrorDeclaration, ErrorMapper, ErrorSet, Event,
+    EventSender, Events, File, FromCall, Input, Issue, Next, Omittable, OpenApiOptions, Output,
+    Patch, PathSegment, Principal, Problem, ProblemDetails, Procedure, ProcedureError,
+    ProcedureInfo, ProcedureResult, Reply, RestFailure, Router, SameSite, Scheme, Topic,
+    Undeclared,
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use observe::logging;
@@ -62,6 +64,8 @@ pub use routing::{MatchedProcedure, RouteMethod, RpcOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
+#[cfg(feature = "mcp")]
+pub use transport::mcp::McpOptions;
 pub use transport::{
     BodyLimitLayer, Cors, DocsOptions, InnerService, Middleware, ResponseFuture, ServiceApp, Theme,
 };
@@ -83,8 +87,9 @@ pub mod prelude {
     pub use crate::client::{ClientError, ClientOptions};
     pub use crate::{
         Access, BigInt, BoxError, ConfigError, Context, Contract, Date, Error, Event, Events, File,
-        FromCall, Issue, Next, OpenApiOptions, Patch, Principal, Procedure, ProcedureError, Router,
-        RpcOptions, ServiceOptions, contract, create_service, define_service,
+        FromCall, Issue, Next, Omittable, OpenApiOptions, Patch, Principal, Procedure,
+        ProcedureError, Router, RpcOptions, ServiceOptions, Topic, contract, create_service,
+        define_service,
     };
 }
 
@@ -94,6 +99,8 @@ type Response = http::Response<axum::body::Body>;
 /// Compiles the samples in the manual.
 #[cfg(all(doctest, feature = "client", feature = "jwt", feature = "nats", feature = "otel"))]
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
+#[cfg(feature = "compression")]
+#[cfg(feature = "mcp")]
 #[cfg(feature = "prometheus")]
 mod manual {
     macro_rules! pages {
@@ -103,11 +110,24 @@ mod manual {
         )*};
     }
     pages! {
-        readme = "README", auth = "docs/auth", client = "docs/client", commands = "docs/commands",
-        contracts = "docs/contracts", deployment = "docs/deployment", files = "docs/files",
-        jwt = "docs/jwt", openapi = "docs/openapi", operations = "docs/operations",
-        rate_limits = "docs/rate-limits", relay = "docs/relay", services = "docs/services",
-        telemetry = "docs/telemetry", typescript = "docs/typescript",
-        from_typescript = "docs/from-typescript"
+        readme = "README",
+        auth = "docs/auth",
+        client = "docs/client",
+        commands = "docs/commands",
+        contracts = "docs/contracts",
+        deployment = "docs/deployment",
+        errors = "docs/errors",
+        events = "docs/events",
+        files = "docs/files",
+        from_typescript = "docs/from-typescript",
+        jwt = "docs/jwt",
+        mcp = "docs/mcp",
+        openapi = "docs/openapi",
+        operations = "docs/operations",
+        rate_limits = "docs/rate-limits",
+        relay = "docs/relay",
+        services = "docs/services",
+        telemetry = "docs/telemetry",
+        typescript = "docs/typescript"
     }
 }

@@ -16,6 +16,7 @@ const UNCALLABLE_NAMES: [&str; 4] = ["bind", "valueOf", "toString", "toJSON"];
 #[derive(Clone, Debug)]
 pub struct ProcedureInfo {
     pub(crate) name: String,
+    pub(crate) service: Option<String>,
     pub(crate) method: Method,
     pub(crate) path: Option<String>,
     pub(crate) status: u16,
@@ -30,6 +31,8 @@ pub struct ProcedureInfo {
     pub(crate) key_optional: bool,
     pub(crate) key_field: Option<&'static str>,
     pub(crate) access: Option<Access>,
+    pub(crate) is_tool: bool,
+    pub(crate) tool_name: Option<String>,
     pub(crate) body_limit: Option<usize>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) input: Option<SchemaSource>,
@@ -52,6 +55,7 @@ impl ProcedureInfo {
     pub(crate) fn named(name: String) -> Self {
         Self {
             name,
+            service: None,
             method: Method::POST,
             path: None,
             status: 200,
@@ -66,6 +70,8 @@ impl ProcedureInfo {
             key_optional: false,
             key_field: None,
             access: None,
+            is_tool: false,
+            tool_name: None,
             body_limit: None,
             timeout: None,
             input: None,
@@ -78,6 +84,11 @@ impl ProcedureInfo {
     /// The dotted path in the router, such as `v1.orders.get`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The name of the service that serves it. A contract alone has none.
+    pub fn service(&self) -> Option<&str> {
+        self.service.as_deref()
     }
 
     /// Whether this is the procedure at a dotted `path`, or in the subtree there.
@@ -128,6 +139,12 @@ impl ProcedureInfo {
     /// The field of the input that can carry the idempotency key, by its name on the wire.
     pub const fn key_field(&self) -> Option<&'static str> {
         self.key_field
+    }
+
+    /// What agents call it by, if it is a tool.
+    pub fn tool_name(&self) -> Option<String> {
+        let usual = || self.operation_id().replace('.', "_");
+        self.is_tool.then(|| self.tool_name.clone().unwrap_or_else(usual))
     }
 
     /// Whether the output is an event stream.

@@ -1,4 +1,4 @@
-//! The RPC and REST codecs: from a call's bytes to its input, and from its output to a reply.
+//! The RPC, REST and tool codecs: from a call's bytes to its input, and from its output to a reply.
 //!
 //! Nothing here knows how a transport frames them.
 
@@ -15,6 +15,7 @@ mod output;
 mod rest;
 pub mod rpc;
 pub(crate) mod sent;
+pub mod tool;
 mod upload;
 pub mod url;
 mod weight;
@@ -25,11 +26,13 @@ pub use input::RawInput;
 pub use output::{JSON, Payload, StreamItem, response};
 pub use upload::{Lease, Receiver, Upload};
 
-/// The two ways in which every procedure is served.
+/// The ways in which a procedure is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     /// oRPC's own protocol, where values keep their JavaScript types.
     Rpc,
     /// Plain HTTP, as OpenAPI describes it.
     Rest,
+    /// A tool's call: the arguments as the body, and the whole output as plain JSON.
+    Tool,
 }

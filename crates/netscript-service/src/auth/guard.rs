@@ -1,10 +1,12 @@
 //! Authenticates a call, and enforces the access that is declared for it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::header::WWW_AUTHENTICATE;
+use http::{HeaderMap, StatusCode};
 
+use super::sources::Sources;
 use super::{Admission, AuthnRequest, AuthzRequest, Coverage, GuardedPolicy, Principal};
 use crate::routing::path::below;
 use crate::routing::{DOCS_PATH, Procedures, Route, Routes, Target};
@@ -12,12 +14,15 @@ use crate::support::refusal::Refusal;
 use crate::support::unwind::{caught, describe};
 use crate::{Access, Authentication, BoxError};
 
+const CROSS_SITE: &str = "cross-site-request";
+
 static ANYONE: Access = Access::anonymous();
 static ANY_PRINCIPAL: Access = Access::required();
 
 pub(crate) struct Guard {
     pub(super) policy: GuardedPolicy,
     pub(super) coverage: Coverage,
+    pub(crate) sources: Sources,
 }
 
 impl Guard {
@@ -29,6 +34,11 @@ impl Guard {
         credentials: &HeaderMap,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
+        admission.challenge.clone_from(&self.sources.challenge);
+        // Another site must not sign the user in or out either.
+        if routes.procedure(route).is_some() && self.sources.may_be_forged(route, credentials) {
+            admission.fixed_cookies = Some(Arc::clone(&self.sources.cookies));
+        }
         let access = self.declared_access(routes, route);
         let is_optional = match self.authentication(access, route) {
             Authentication::None => return Ok(()),
@@ -39,27 +49,64 @@ impl Guard {
         self.authenticate(request, route, is_optional, admission).await?;
         let Some(principal) = &admission.principal else { return Ok(()) };
 
-        let mut denial = access.and_then(|access| self.coverage.enforce(access, principal).denial);
-        let mut cause = None;
-        if let (None, Some(authorizer)) = (&denial, &self.policy.authorizer) {
-            let request = AuthzRequest {
-                encoded_path: route.uri.path(),
-                procedure: routes.procedure(route),
-                access,
-                coverage: Some(&self.coverage),
-                ..AuthzRequest::new(principal, method, path)
-            };
-            (denial, cause) = match caught(async { authorizer.run(request).await }).await {
-                Ok(decision) => (decision.denial, None),
-                Err(cause) => (Some("authz.error".into()), Some(cause)),
-            };
-        }
-        let Some(reason) = denial else {
+        let Some((reason, cause)) = self.denial(routes, route, access, principal).await else {
             log_allowance("authz", route, principal);
             return Ok(());
         };
         log_denial("authz", route, Some(principal), &reason, cause);
         Err(Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", reason).explained())
+    }
+
+    /// Why a caller may not make a call, and the authorizer's error if that is why.
+    async fn denial(
+        &self,
+        routes: &Routes,
+        route: &Route,
+        access: Option<&Access>,
+        principal: &Principal,
+    ) -> Option<(Cow<'static, str>, Option<BoxError>)> {
+        if let Some(reason) = access.and_then(|it| self.coverage.enforce(it, principal).denial) {
+            return Some((reason, None));
+        }
+        let authorizer = self.policy.authorizer.as_ref()?;
+        let request = AuthzRequest {
+            encoded_path: route.uri.path(),
+            procedure: routes.procedure(route),
+            access,
+            coverage: Some(&self.coverage),
+            ..AuthzRequest::new(principal, routes.method_for_guards(route), route.path())
+        };
+        match caught(async { authorizer.run(request).await }).await {
+            Ok(decision) => Some((decision.denial?, None)),
+            Err(cause) => Some(("authz.error".into(), Some(cause))),
+        }
+    }
+
+    /// Whether [`admit`](Self::admit) would let this caller through.
+    #[cfg(feature = "mcp")]
+    pub(crate) async fn would_admit(
+        &self,
+        routes: &Routes,
+        route: &Route,
+        caller: &Principal,
+    ) -> bool {
+        let access = self.declared_access(routes, route);
+        if self.authentication(access, route) == Authentication::None {
+            return true;
+        }
+        let Some((reason, cause)) = self.denial(routes, route, access, caller).await else {
+            return true;
+        };
+        if cause.is_some() {
+            log_denial("authz", route, Some(caller), &reason, cause);
+        }
+        false
+    }
+
+    /// Whether the authorizer declares the access to a path, as it does for a raw route.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn declares(&self, route: &Route) -> bool {
+        self.coverage.raw_route(route.path()).is_some()
     }
 
     /// Whether any procedure needs a principal under the RPC mount that `route` is in.
@@ -97,6 +144,9 @@ impl Guard {
         let procedures = &routes.procedures;
         if let Target::Procedure(found) = route.target {
             return procedures[found].access.as_ref();
+        }
+        if matches!(route.target, Target::Raw(index) if routes.raw[index].guards_itself) {
+            return Some(&ANYONE);
         }
         let is_path_of = |fits: fn(&Access) -> bool| {
             procedures.rest_where(route.uri.path(), |it| it.access.as_ref().is_some_and(fits))
@@ -140,30 +190,41 @@ impl Guard {
         is_optional: bool,
         admission: &mut Admission,
     ) -> Result<(), Box<Refusal>> {
+        if admission.sender.is_some() {
+            admission.principal = admission.sender.take();
+            return Ok(());
+        }
         let Some(authenticator) = &self.policy.authenticator else {
             return Err(unauthorized("authz", route, "missing-principal".into()));
         };
+        let may_be_forged = self.sources.may_be_forged(route, request.headers());
+        let others =
+            may_be_forged.then(|| self.sources.without_cookies(request.headers())).flatten();
+        let headers = others.as_deref().unwrap_or(request.headers());
+        let mut request = AuthnRequest::new(request.method(), request.path(), headers);
+        request.defended = Some(&self.sources.cookies);
         let result = caught(async { authenticator.run(request).await }).await.map_err(|cause| {
             log_denial("authn", route, None, "authn.error", Some(cause));
             Refusal::unavailable("Authentication service unavailable").explained()
         })?;
-        // A token that no authenticator recognises is a bad credential, and not a missing one.
-        let has_none = || request.headers().get_all(AUTHORIZATION).iter().all(|it| it.is_empty());
         match result.outcome {
             Ok(principal) => {
                 log_allowance("authn", route, &principal);
                 admission.principal = Some(principal);
                 admission.response_headers = result.response_headers;
             }
-            Err(_) if is_optional && result.is_missing && has_none() => {}
+            Err(_) if others.is_some() && result.is_missing => {
+                log_denial("authn", route, None, CROSS_SITE, None);
+                return Err(
+                    Refusal::new(StatusCode::FORBIDDEN, "FORBIDDEN", CROSS_SITE).explained()
+                );
+            }
+            // A token that no authenticator recognises is a bad credential, and not a missing one.
+            Err(_) if is_optional && result.is_missing && !self.sources.is_offered(request) => {}
             Err(reason) => {
                 let mut headers = result.response_headers.into_iter();
                 let own = headers.find(|(name, _)| name == WWW_AUTHENTICATE).map(|(_, own)| own);
-                let usual = match request.bearer() {
-                    Some(_) => r#"Bearer error="invalid_token""#,
-                    None => "Bearer",
-                };
-                let challenge = own.unwrap_or(HeaderValue::from_static(usual));
+                let challenge = own.unwrap_or_else(|| self.sources.challenge_for(request));
                 return Err(
                     unauthorized("authn", route, reason).with_header(WWW_AUTHENTICATE, challenge)
                 );

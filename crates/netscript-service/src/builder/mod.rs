@@ -1,17 +1,24 @@
 //! From options to a service.
 
+mod answers;
 mod assemble;
 mod config;
 pub mod handlers;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod preset;
 #[cfg(feature = "commands")]
 mod relay;
 mod routes;
 mod serve;
 mod stages;
+#[cfg(feature = "webhook")]
+mod webhook;
 
 use std::fmt;
 use std::time::Duration;
+
+use netscript_core::contract::AnyErrorMapper;
 
 pub use config::ServiceConfig;
 pub use preset::{ServiceOptions, define_service};
@@ -24,7 +31,7 @@ use crate::operations::lifecycle::Hooks;
 use crate::rate_limit::RateLimit;
 use crate::routing::RawRoute;
 use crate::support::env;
-use crate::transport::http::BoxLayer;
+use crate::transport::http::{BoxLayer, Compress};
 use crate::{
     ConfigError, Cors, DocsOptions, HealthCheck, HealthOptions, OpenApiOptions, Router, RpcOptions,
 };
@@ -57,7 +64,12 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         base_path: None,
         openapi: None,
         docs: None,
+        #[cfg(feature = "mcp")]
+        mcp: None,
         rpc: None,
+        error_mapper: None,
+        has_etags: false,
+        compress: None,
         raw_routes: Vec::new(),
         #[cfg(feature = "prometheus")]
         has_metrics: false,
@@ -91,7 +103,12 @@ pub struct ServiceBuilder {
     base_path: Option<String>,
     openapi: Option<OpenApiOptions>,
     docs: Option<DocsOptions>,
+    #[cfg(feature = "mcp")]
+    mcp: Option<crate::McpOptions>,
     rpc: Option<RpcOptions>,
+    error_mapper: Option<AnyErrorMapper>,
+    has_etags: bool,
+    compress: Option<Compress>,
     raw_routes: Vec<RawRoute>,
     #[cfg(feature = "prometheus")]
     has_metrics: bool,

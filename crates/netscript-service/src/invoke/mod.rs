@@ -14,6 +14,8 @@ mod capacity;
 mod detach;
 mod exchange;
 mod run;
+#[cfg(feature = "mcp")]
+mod sender;
 mod stream;
 
 use std::mem::take;
@@ -23,6 +25,7 @@ use std::time::Duration;
 use axum::body::Body;
 use http::request::Parts;
 use http::{HeaderMap, Method};
+use netscript_core::contract::AnyErrorMapper;
 use netscript_core::wire::{Protocol, RawInput, rpc};
 
 pub(crate) use body::{BodyLimit, Uploads};
@@ -51,6 +54,7 @@ pub(crate) struct Invoker {
     pub(crate) timeout: Option<Duration>,
     pub(crate) trace_context: bool,
     pub(crate) procedure_log: ProcedureLog,
+    pub(crate) error_mapper: Option<AnyErrorMapper>,
     pub(crate) lifecycle: Arc<Lifecycle>,
 }
 

@@ -45,6 +45,8 @@ pub(crate) struct RawRoute {
     pub(crate) template: String,
     /// Replaces the service's.
     pub(crate) body_limit: Option<usize>,
+    /// Whether its handler checks a credential of its own, such as a signature.
+    pub(crate) guards_itself: bool,
     path: RoutePath,
     ending: Ending,
     /// Holds only this route. It does not choose, but axum's extractors need to have been through it.
@@ -89,7 +91,15 @@ impl RawRoute {
             router = router.fallback_service(handler);
         }
         let router = router.layer(DefaultBodyLimit::disable()).with_state(());
-        Ok(Self { method, template: template.to_owned(), body_limit: None, path, ending, router })
+        Ok(Self {
+            method,
+            template: template.to_owned(),
+            guards_itself: false,
+            body_limit: None,
+            path,
+            ending,
+            router,
+        })
     }
 
     /// Whether every request for `later` would come here first.

@@ -6,6 +6,8 @@ macro_rules! types {
 }
 
 mod access;
+mod answers;
+mod events;
 mod files;
 mod procedures;
 mod soundness;

@@ -21,6 +21,8 @@ pub struct Document<'j> {
     /// The paths of its servers. Their hosts differ from one installation to the next.
     pub(super) mounts: Vec<String>,
     pub(super) operations: BTreeMap<&'j str, Operation<'j>>,
+    /// The body of each webhook, by its name.
+    pub(super) events: BTreeMap<&'j str, Schema<'j>>,
     pub(super) model: Model<'j>,
 }
 
@@ -40,6 +42,8 @@ pub(super) struct Operation<'j> {
     pub(super) successes: BTreeMap<&'j str, Success<'j>>,
     /// By code.
     pub(super) errors: BTreeMap<&'j str, DeclaredError<'j>>,
+    /// The media type and the schema of every failure, if an error mapper shapes them.
+    pub(super) mapped_errors: Option<(&'j str, Schema<'j>)>,
 }
 
 /// How a procedure is called over RPC, where that does not follow from its REST route.
@@ -83,11 +87,18 @@ impl<'j> Document<'j> {
                 }
             }
         }
-        let roots = operations.values().flat_map(Operation::schemas).flat_map(Schema::references);
+        let events: BTreeMap<_, _> = entries(&json["webhooks"])
+            .filter_map(|(name, methods)| Some((name, event_body(&methods["post"], json, writer)?)))
+            .collect();
+        let roots = operations
+            .values()
+            .flat_map(Operation::schemas)
+            .chain(events.values())
+            .flat_map(Schema::references);
         let mut model = Model::of(roots.collect(), |to| target(json, to));
         model.is_bounded = true;
         let urls = items(&json["servers"]).iter().filter_map(|server| server["url"].as_str());
-        Ok(Self { mounts: urls.map(mount).collect(), operations, model })
+        Ok(Self { mounts: urls.map(mount).collect(), operations, events, model })
     }
 
     /// Who may call each procedure.
@@ -100,6 +111,10 @@ impl fmt::Debug for Document<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.operations.keys()).finish()
     }
+}
+
+fn event_body<'j>(operation: &'j Value, document: &'j Value, writer: Writer) -> Option<Schema<'j>> {
+    Operation::new(String::new(), operation, document, writer).body
 }
 
 fn mount(url: &str) -> String {
@@ -128,12 +143,23 @@ impl<'j> Operation<'j> {
         let parameters =
             parameters.filter(|(name, _)| !name.split_once('[').is_some_and(|it| is_object(it.0)));
         let (mut successes, mut errors) = (BTreeMap::new(), BTreeMap::new());
+        let is_mapped = writer == Writer::Current
+            && document["components"]["schemas"].get(extension::ANY_ERROR).is_none();
+        let mapped_errors = content(&json["responses"]["default"]).filter(|_| is_mapped);
         for (status, response) in entries(&json["responses"]) {
             let response = resolve(response);
             let body = content(response);
             if status.starts_with(['2', '3']) {
                 let headers = as_object(entries(&response["headers"]));
                 successes.insert(status, Success { headers, body });
+                continue;
+            }
+            if mapped_errors.is_some() {
+                for error in items(&response[extension::DECLARED_ERRORS]) {
+                    let data = error.get("schema").map(Schema::read);
+                    let code = error["code"].as_str();
+                    errors.extend(code.map(|code| (code, DeclaredError { status, data })));
+                }
                 continue;
             }
             let union = body.map_or(&Value::Null, |(_, schema)| resolve(schema.json));
@@ -165,6 +191,7 @@ impl<'j> Operation<'j> {
             needs_body: request["required"] == true,
             successes,
             errors,
+            mapped_errors,
         }
     }
 
@@ -173,7 +200,8 @@ impl<'j> Operation<'j> {
         let headers = self.successes.values().map(|success| &success.headers);
         let data = self.errors.values().filter_map(|error| error.data.as_ref());
         let request = [&self.parameters, &self.headers].into_iter().chain(&self.body);
-        request.chain(bodies).chain(headers).chain(data)
+        let mapped = self.mapped_errors.iter().map(|(_, body)| body);
+        request.chain(bodies).chain(headers).chain(data).chain(mapped)
     }
 }
 

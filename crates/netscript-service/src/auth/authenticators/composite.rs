@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
 use crate::auth::AuthnRequest;
-use crate::{Access, BoxError, ConfigError};
+use crate::{Access, BoxError, ConfigError, CredentialSource};
 
 /// Tries authenticators in order, and takes the first that accepts.
 ///
@@ -40,12 +40,26 @@ impl Authenticator for CompositeAuthenticator {
         Ok(AuthnResult { is_missing, ..rejection.unwrap_or_else(AuthnResult::missing) })
     }
 
+    fn credential_sources(&self) -> Vec<CredentialSource> {
+        let mut sources = Vec::new();
+        for source in self.0.iter().flat_map(|member| member.sources()) {
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+        }
+        sources
+    }
+
     fn can_satisfy(&self, access: &Access) -> bool {
         self.0.iter().any(|member| member.satisfies(access))
     }
 
     fn check(&self) -> Result<(), ConfigError> {
         self.0.iter().try_for_each(|member| member.validate())
+    }
+
+    fn issuers(&self) -> Vec<String> {
+        self.0.iter().flat_map(|member| member.issuer_urls()).collect()
     }
 }
 

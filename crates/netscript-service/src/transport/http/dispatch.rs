@@ -3,24 +3,35 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use http::Method;
+use futures_util::future::BoxFuture;
 use http::request::Parts;
+use http::{HeaderValue, Method};
 use netscript_core::wire::{Payload, Protocol};
 
 use super::docs::{Docs, nested_prefix};
+use super::etag::Cached;
 use super::files::{self, RangeRequest};
 use super::take;
 use crate::invoke::{Call, Invoker};
 use crate::routing::{Found, Target};
+use crate::support::Budget;
 use crate::support::refusal::Refusal;
 use crate::transport::{batch, sse, version};
 use crate::{Request, Response};
+
+/// Takes a request's `Accept-Encoding`, and gives the work of compressing its answer, if it has any.
+pub(crate) type Compress =
+    for<'a> fn(Option<HeaderValue>, &'a mut Response, &'a Arc<Budget>) -> Option<BoxFuture<'a, ()>>;
 
 /// What every segment of a pipeline shares.
 pub(crate) struct Service {
     pub(crate) name: String,
     pub(crate) base_path: Option<String>,
     pub(crate) docs: Docs,
+    pub(crate) has_etags: bool,
+    pub(crate) compress: Option<Compress>,
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp: Option<crate::transport::mcp::Mcp>,
     pub(crate) invoker: Arc<Invoker>,
 }
 
@@ -34,6 +45,8 @@ impl Service {
         let outcome = match call.route.target {
             Target::Procedure(found) => self.serve_procedure(found, call, body).await,
             Target::Batch(mount) => Ok(Box::pin(batch::serve(self, mount, call, body)).await),
+            #[cfg(feature = "mcp")]
+            Target::Mcp => Ok(Box::pin(crate::transport::mcp::serve(self, call, body)).await),
             _ => Box::pin(self.serve_other(call, body)).await,
         };
         let response = outcome.unwrap_or_else(|refusal| self.refuse(call, &refusal));
@@ -64,10 +77,16 @@ impl Service {
         body: Body,
     ) -> Result<Response, Box<Refusal>> {
         let budget = &self.invoker.body_limit.budget;
+        let is_tagged =
+            self.has_etags && self.invoker.routes.method_for_guards(&call.route) == Method::GET;
+        let cached = is_tagged.then(|| Cached::of(&call.head.headers));
         let may_be_partial = found.protocol == Protocol::Rest && call.route.method == Method::GET;
         let range = may_be_partial.then(|| RangeRequest::of(&call.head.headers)).flatten();
         let admitted = self.invoker.invoke(found, call, body).await?;
         let mut reply = admitted.run().await?;
+        if let Some(cached) = cached {
+            cached.validate(&mut reply);
+        }
         if let Some(range) = range {
             range.apply(&mut reply)?;
         }
@@ -76,7 +95,9 @@ impl Service {
                 Response::from_parts(head, bytes.into())
             }
             (head, Payload::Download(download)) => files::response(head, *download, budget),
-            (head, Payload::Stream(items)) => sse::response(head, found.protocol, items, budget),
+            (head, Payload::Stream(items)) => {
+                sse::response(head, self.stream_failure(found.protocol, call), items, budget)
+            }
         })
     }
 

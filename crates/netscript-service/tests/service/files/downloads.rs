@@ -14,6 +14,10 @@ struct Source {
 }
 
 fn app(folder: &TempDir) -> ServiceApp {
+    service(folder).build().unwrap()
+}
+
+fn service(folder: &TempDir) -> netscript_service::ServiceBuilder {
     let path = folder.path().join("film.mp4");
     std::fs::write(&path, content(SIZE)).unwrap();
     let download = move |_, Source { from }| {
@@ -32,7 +36,7 @@ fn app(folder: &TempDir) -> ServiceApp {
         .procedure(Procedure::<(), String>::new("text").get("/text"), async |_, ()| {
             Ok("text".into())
         });
-    public(router).build().unwrap()
+    public(router)
 }
 
 #[tokio::test]
@@ -101,6 +105,19 @@ async fn a_download_resumes_only_while_the_file_is_the_same() {
     std::fs::write(folder.path().join("film.mp4"), "another").unwrap();
     let answer = send(&app, "GET /api/film/disk", &resume, "").await;
     assert_eq!((answer.status(), answer.text()), (200, "another"));
+}
+
+#[tokio::test]
+async fn with_etags_a_file_that_the_client_has_is_a_304_whatever_its_range() {
+    let folder = TempDir::new().unwrap();
+    let (app, range) = (service(&folder).with_etags().build().unwrap(), ("range", "bytes=0-1"));
+    for line in ["GET /api/film/disk", "GET /api/film/memory"] {
+        let (whole, part) = (send(&app, line, &[], "").await, send(&app, line, &[range], "").await);
+        assert_eq!((part.status(), part.header("etag")), (206, whole.header("etag")));
+        let known = ("if-none-match", whole.header("etag").unwrap());
+        let again = send(&app, line, &[known, range], "").await;
+        assert_eq!((again.status(), again.text()), (304, ""));
+    }
 }
 
 #[tokio::test]

@@ -3,6 +3,8 @@
 mod health;
 #[cfg(feature = "jwt")]
 mod jwt;
+#[cfg(feature = "jwt")]
+mod jwt_issuing;
 mod kv;
 #[cfg(all(feature = "prometheus", feature = "sqlite"))]
 mod metrics;

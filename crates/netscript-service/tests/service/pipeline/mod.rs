@@ -3,6 +3,7 @@
 mod access;
 mod authorizers;
 mod batches;
+mod cookies;
 mod guards;
 mod idempotent;
 mod layers;
@@ -11,7 +12,7 @@ mod logs;
 mod methods;
 mod mounting;
 mod quota_keys;
-mod quotas;
+pub(crate) mod quotas;
 mod secrets;
 mod settings;
 mod smooth;

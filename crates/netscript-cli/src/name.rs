@@ -20,9 +20,9 @@ const TYPES: &str = "Access Actor Arc AuthPolicy BigInt BoxError Clone Composite
     ConfigError Context Contract ContractAuthorizer Copy CreateItemCommand Date Debug Default \
     Deserialize Drop Err Error Event Events ExecuteCommand Executor File From FromCall Future \
     Handlers InstallationSecret InternalCredential Into Issue Item ItemError ItemId Iterator \
-    JsonSchema NewItem Next None Ok OpenApiOptions Option Patch PostgresStore Principal Procedure \
-    ProcedureError Result Router RpcOptions Send Serialize ServiceApp ServiceBuilder \
-    ServiceOptions Session Some SqliteStore StaticCredentials String Sync Vec";
+    JsonSchema NewItem Next None Ok Omittable OpenApiOptions Option Patch PostgresStore Principal \
+    Procedure ProcedureError Result Router RpcOptions Send Serialize ServiceApp ServiceBuilder \
+    ServiceOptions Session Some SqliteStore StaticCredentials String Sync Topic Vec";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]

@@ -60,7 +60,7 @@ pub use operations::{
     Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
     UncleanShutdown, runtime_host,
 };
-pub use routing::{MatchedProcedure, RouteMethod, RpcOptions, rpc_path};
+pub use routing::{MatchedProcedure, RouteMethod, RpcOptions, WebSocketOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
@@ -128,6 +128,7 @@ mod manual {
         relay = "docs/relay",
         services = "docs/services",
         telemetry = "docs/telemetry",
-        typescript = "docs/typescript"
+        typescript = "docs/typescript",
+        websocket = "docs/websocket"
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use http::HeaderName;
+
 use super::authenticators::DynAuthenticator;
 use super::authorizers::DynAuthorizer;
 use super::{Authenticator, Authorizer};
@@ -67,6 +69,14 @@ impl AuthPolicy {
     #[cfg(feature = "mcp")]
     pub(crate) fn issuers(&self) -> Vec<String> {
         self.guards.authenticator.iter().flat_map(|it| it.issuer_urls()).collect()
+    }
+
+    pub(crate) const fn is_left_to_a_host(&self) -> bool {
+        matches!(self.waiver, Some((Waiver::Host, _)))
+    }
+
+    pub(crate) fn trusted_headers(&self) -> Vec<HeaderName> {
+        self.guards.authenticator.iter().flat_map(|authenticator| authenticator.trusts()).collect()
     }
 
     pub(crate) fn set_authorizer(&mut self, authorizer: impl Authorizer) {

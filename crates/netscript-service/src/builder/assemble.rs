@@ -17,6 +17,7 @@ use crate::support::Budget;
 use crate::transport::http::cors::CorsPolicy;
 use crate::transport::http::docs::{Docs, Spec};
 use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
+use crate::transport::socket::Sockets;
 use crate::{ConfigError, OpenApiOptions, ProcedureInfo, ServiceApp};
 
 /// The stages up to a layer, and that layer.
@@ -35,6 +36,7 @@ impl ServiceBuilder {
         let mut routes = Routes {
             procedures: procedures.transpose()?.unwrap_or_default(),
             max_batch: rpc.max_batch,
+            has_sockets: rpc.websocket.is_some(),
             raw: take(&mut self.raw_routes),
             ..Routes::default()
         };
@@ -60,7 +62,12 @@ impl ServiceBuilder {
             docs.page.is_some() && guard.as_ref().is_some_and(Guard::hides_docs),
         );
 
-        let (body_limit, uploads) = self.body_limits(&routes.procedures)?;
+        let (body_limit, uploads, largest_message) = self.body_limits(&routes.procedures)?;
+        let sockets = rpc.websocket.map(|options| {
+            let stages = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
+            Sockets::new(options, largest_message, &self.auth, stages, !stretches.is_empty())
+        });
+        let sockets = sockets.transpose()?.map(Arc::new);
         let name = self.config.name;
         let invoker = Arc::new(Invoker {
             routes,
@@ -82,6 +89,7 @@ impl ServiceBuilder {
             compress: self.compress,
             #[cfg(feature = "mcp")]
             mcp,
+            sockets,
             invoker,
         });
         let segment =
@@ -92,8 +100,12 @@ impl ServiceBuilder {
         Ok(ServiceApp::new(stretches.into_iter().rev().fold(segment(last_stages, None), wrap)))
     }
 
-    /// The bounds on bodies in memory and on disk, which by default follow the largest of each.
-    fn body_limits(&self, procedures: &Procedures) -> Result<(BodyLimit, Uploads), ConfigError> {
+    /// The bounds on bodies in memory and on disk, which by default follow the largest of each,
+    /// and the largest body that may come as one message.
+    fn body_limits(
+        &self,
+        procedures: &Procedures,
+    ) -> Result<(BodyLimit, Uploads, usize), ConfigError> {
         let (mut in_memory, mut on_disk) = (self.body_limit, None);
         for served in procedures.iter() {
             let max_bytes = served.procedure().body_limit().unwrap_or(self.body_limit);
@@ -104,7 +116,8 @@ impl ServiceBuilder {
         }
         let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(in_memory));
         let body_limit = BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?;
-        Ok((body_limit, Uploads::new(self.disk_budget, on_disk)?))
+        let largest_message = in_memory.max(on_disk.unwrap_or(0).min(budget / 4));
+        Ok((body_limit, Uploads::new(self.disk_budget, on_disk)?, largest_message))
     }
 
     /// Refuses the settings that could have no effect.

@@ -47,7 +47,7 @@ impl ServiceBuilder {
     }
 
     /// Adds any tower layer. It runs before the guards, so it sees no principal and an unlimited
-    /// body, and it sees a batch as one request. It can read the
+    /// body, and it sees a batch or a WebSocket as one request. It can read the
     /// [`MatchedProcedure`](crate::MatchedProcedure).
     pub fn layer(self, layer: impl Middleware) -> Self {
         self.step(Step::Layer(Box::new(layer)))

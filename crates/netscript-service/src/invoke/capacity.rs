@@ -2,13 +2,15 @@
 
 use std::sync::atomic::Ordering;
 
+use bytes::Bytes;
+use futures_util::StreamExt;
 use http::{Method, Response};
-use netscript_core::wire::Payload;
+use netscript_core::wire::{Download, Payload};
 
 use super::{Exchange, Invoker};
 use crate::routing::Found;
-use crate::support::Share;
 use crate::support::refusal::Refusal;
+use crate::support::{Budget, Share};
 
 /// What a client that does not read makes a stream hold.
 const STREAM_BYTES: usize = 128 << 10;
@@ -34,6 +36,12 @@ impl Invoker {
             return Err(self.body_limit.too_heavy());
         }
         budget.grow(share, weight + growth).then_some(()).ok_or_else(|| self.body_limit.crowded())
+    }
+
+    /// Makes `share` cover a call that is small, but one of many on its connection.
+    pub(crate) fn reserve_least(&self, share: &mut Share) -> Result<(), Box<Refusal>> {
+        let fits = self.body_limit.budget.grow(share, Budget::LEAST_SHARE);
+        fits.then_some(()).ok_or_else(|| self.body_limit.crowded())
     }
 
     /// Counts an answer until it is sent. That of a read is dropped if there is no room for it.
@@ -68,6 +76,31 @@ impl Invoker {
         }
         *answer = budget.hold(std::mem::take(answer), bytes);
         Ok(reply)
+    }
+
+    /// Reads a download into memory, for a transport that sends each answer as one message.
+    pub(crate) async fn gather(&self, download: Download) -> Result<Bytes, Box<Refusal>> {
+        let (budget, mut share) = (&self.body_limit.budget, Share::default());
+        let size = download.size().map_or(0, |size| size.try_into().unwrap_or(usize::MAX));
+        let (mut whole, mut chunks) = (Vec::new(), download.into_chunks());
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| Refusal::internal(error.into()))?;
+            let needed = whole.len() + chunk.len();
+            if needed > whole.capacity() {
+                let capacity = if size >= needed { size } else { needed + needed / 2 };
+                if !budget.could_hold(capacity) {
+                    return Err(Refusal::unavailable(
+                        "This file would take more memory than the service has; fetch it over HTTP",
+                    ));
+                }
+                if !budget.grow(&mut share, capacity) {
+                    return Err(self.body_limit.crowded());
+                }
+                whole.reserve_exact(capacity - whole.len());
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(budget.hold_whole(whole.into()))
     }
 
     /// From here on, the call outlives its client.

@@ -8,10 +8,12 @@ pub(crate) mod path;
 mod procedures;
 mod raw;
 pub mod rpc_path;
+mod socket_options;
 mod tree;
 
 use std::borrow::Cow;
 
+use http::header::UPGRADE;
 use http::request::Parts;
 use http::{Method, Uri};
 use netscript_core::contract::RoutePath;
@@ -23,6 +25,7 @@ pub use options::RpcOptions;
 pub(crate) use procedures::{Found, Procedures, prefix};
 pub(crate) use raw::RawRoute;
 pub use raw::RouteMethod;
+pub use socket_options::WebSocketOptions;
 
 use crate::ProcedureInfo;
 
@@ -42,6 +45,7 @@ pub(crate) struct Routes {
     pub(crate) mcp: Vec<&'static str>,
     pub(crate) procedures: Procedures,
     pub(crate) max_batch: Option<usize>,
+    pub(crate) has_sockets: bool,
     pub(crate) raw: Vec<RawRoute>,
 }
 
@@ -67,6 +71,8 @@ pub(crate) enum Target {
     /// The MCP endpoint, or its metadata.
     #[cfg(feature = "mcp")]
     Mcp,
+    /// A request to make a WebSocket of an RPC mount.
+    Socket,
     Raw(usize),
     Nothing,
 }
@@ -114,11 +120,27 @@ impl Routes {
         let target = is_document.then_some(Target::Document);
         #[cfg(feature = "mcp")]
         let target = target.or_else(|| self.is_mcp(&route).then_some(Target::Mcp));
+        let target = target.or_else(|| self.is_upgrade(request).then_some(Target::Socket));
         let target = target.or_else(|| batch().map(Target::Batch));
         let target = target.or_else(|| procedure().map(Target::Procedure));
         route.target = target.or_else(|| raw().map(Target::Raw)).unwrap_or(Target::Nothing);
         route.has_input_in_url |= self.method_for_guards(&route) == Method::GET;
         route
+    }
+
+    #[inline]
+    fn is_upgrade(&self, request: &Parts) -> bool {
+        let path = request.uri.path();
+        self.has_sockets
+            && request.method == Method::GET
+            && request
+                .headers
+                .get(UPGRADE)
+                .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"websocket"))
+            && self
+                .procedures
+                .rpc_mount_of(path)
+                .is_some_and(|end| matches!(&path[end..], "" | "/"))
     }
 
     /// The procedure that a route leads to.
@@ -155,7 +177,7 @@ impl Routes {
     pub(crate) fn template(&self, route: &Route) -> Option<String> {
         let path = route.uri.path();
         Some(match route.target {
-            Target::Document => route.path().to_owned(),
+            Target::Document | Target::Socket => route.path().to_owned(),
             _ if route.is_get_or_head() && self.immediate.contains(&route.path()) => {
                 route.path().to_owned()
             }

@@ -12,5 +12,6 @@ mod mcp;
 mod operations;
 mod pipeline;
 mod production;
+mod socket;
 mod support;
 mod typescript;

@@ -17,7 +17,7 @@ impl Origins {
         request.headers.get_all(ORIGIN).iter().all(|origin| {
             // Under any other name, a page is the service's own as soon as DNS says so.
             let is_local = || authority(request).is_some_and(|it| is_loopback(it.host()));
-            self.0.as_ref().is_some_and(|cors| cors.lists(origin))
+            self.0.as_ref().is_some_and(|cors| cors.allows(Some(origin)))
                 || (is_local() && own_origin(request).is_some_and(|own| *origin == own))
         })
     }

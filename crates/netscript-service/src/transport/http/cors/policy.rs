@@ -58,15 +58,16 @@ impl CorsPolicy {
 
     /// The origins whose pages may send cookies, if any may.
     pub(crate) fn trust(&self) -> Option<Trust> {
-        self.on_every_response.iter().find(|(name, _)| name == ALLOW_CREDENTIALS)?;
-        let origins = self.origins.clone();
+        let origins = self.allows_credentials().then(|| self.origins.clone())?;
         Some(Box::new(move |origin| origins.allow(Some(origin)).is_some()))
     }
 
-    /// Whether pages from `origin` may call.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn lists(&self, origin: &HeaderValue) -> bool {
-        self.origins.allow(Some(origin)).is_some()
+    pub(crate) fn allows(&self, origin: Option<&HeaderValue>) -> bool {
+        self.origins.allow(origin).is_some()
+    }
+
+    pub(crate) fn allows_credentials(&self) -> bool {
+        self.on_every_response.iter().any(|(name, _)| name == ALLOW_CREDENTIALS)
     }
 
     /// The whole answer to an `OPTIONS` request.

@@ -55,11 +55,12 @@ pub use netscript_core::{
 };
 pub use netscript_macros::{ServiceProcedureError as ProcedureError, service_contract as contract};
 pub use observe::logging;
+pub use observe::telemetry::PoolUsage;
 pub use operations::{
     Database, Health, HealthCheck, HealthOptions, ShutdownReason, ShutdownReport, StartError,
     UncleanShutdown, runtime_host,
 };
-pub use routing::{RouteMethod, RpcOptions, WebSocketOptions, rpc_path};
+pub use routing::{MatchedProcedure, RouteMethod, RpcOptions, WebSocketOptions, rpc_path};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sqlx;
 pub use support::{InternalError, Transport};
@@ -100,6 +101,7 @@ type Response = http::Response<axum::body::Body>;
 #[cfg(all(feature = "postgres", feature = "redis", feature = "sqlite", feature = "webhook"))]
 #[cfg(feature = "compression")]
 #[cfg(feature = "mcp")]
+#[cfg(feature = "prometheus")]
 mod manual {
     macro_rules! pages {
         ($($name:ident = $path:literal),*) => {$(
@@ -116,6 +118,7 @@ mod manual {
         deployment = "docs/deployment",
         errors = "docs/errors",
         events = "docs/events",
+        files = "docs/files",
         from_typescript = "docs/from-typescript",
         jwt = "docs/jwt",
         mcp = "docs/mcp",

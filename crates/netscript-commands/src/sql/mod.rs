@@ -15,6 +15,7 @@ mod session;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod transaction;
+mod user_migrations;
 mod wakeups;
 
 use std::collections::BTreeSet;

@@ -28,6 +28,7 @@ pub struct ProcedureInfo {
     pub(crate) tags: Vec<String>,
     pub(crate) deprecated: bool,
     pub(crate) idempotent: bool,
+    pub(crate) key_optional: bool,
     pub(crate) key_field: Option<&'static str>,
     pub(crate) access: Option<Access>,
     pub(crate) is_tool: bool,
@@ -66,6 +67,7 @@ impl ProcedureInfo {
             tags: Vec::new(),
             deprecated: false,
             idempotent: false,
+            key_optional: false,
             key_field: None,
             access: None,
             is_tool: false,
@@ -127,6 +129,11 @@ impl ProcedureInfo {
     /// Whether a repeat under the same `Idempotency-Key` has no second effect.
     pub const fn is_idempotent(&self) -> bool {
         self.idempotent
+    }
+
+    /// Whether a call without an idempotency key is refused.
+    pub const fn requires_key(&self) -> bool {
+        self.idempotent && !self.key_optional
     }
 
     /// The field of the input that can carry the idempotency key, by its name on the wire.

@@ -136,6 +136,13 @@ impl<I, O, E> Procedure<I, O, E> {
         self.idempotent()
     }
 
+    /// Like [`idempotent`](Self::idempotent), but a call without a key runs too, each time that it
+    /// is sent. It can be combined with [`idempotent_by`](Self::idempotent_by).
+    pub fn optionally_idempotent(mut self) -> Self {
+        self.info.key_optional = true;
+        self.idempotent()
+    }
+
     /// Offers it to agents as a tool, where a service serves MCP. The tool's name is the operation
     /// id, with `_` for each dot. A stream, a procedure with files and an internal one cannot be tools.
     pub fn tool(mut self) -> Self {

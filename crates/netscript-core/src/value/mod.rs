@@ -12,6 +12,7 @@ pub use big_int::BigInt;
 pub use date::{Date, DateError};
 pub(crate) use decimal::Decimal;
 pub use file::File;
+pub(crate) use file::{Chunks, Disk, Stored, concatenate};
 pub use omittable::Omittable;
 pub use patch::Patch;
 

@@ -6,8 +6,9 @@ use serde::de::DeserializeOwned;
 
 use super::audit::Audit;
 use super::decode;
-use super::weight::Weights;
+use super::weight::{Weights, reaches};
 use crate::contract::RoutePath;
+use crate::schema::shape::Kind;
 use crate::schema::{Published, ShapeId, Shapes};
 use crate::{ConfigError, Contract, Error, ProcedureInfo};
 
@@ -20,7 +21,8 @@ pub struct Format {
     /// Whether it is a tool whose arguments are the fields of its input.
     pub(super) spreads_input: bool,
     audit: Option<Arc<Audit>>,
-    weights: &'static Weights,
+    pub(super) weights: &'static Weights,
+    pub(crate) takes_files: bool,
     recent_output_size: AtomicUsize,
 }
 
@@ -50,6 +52,7 @@ impl Format {
                 shapes: Arc::clone(&shapes),
                 input,
                 weights: Weights::of(&shapes, input),
+                takes_files: reaches(&shapes, input, |kind| matches!(kind, Kind::File(_))),
                 recent_output_size: AtomicUsize::new(0),
             }
         });

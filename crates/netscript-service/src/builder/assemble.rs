@@ -7,7 +7,7 @@ use netscript_core::contract::IDEMPOTENT_REPLAYED;
 
 use super::{ServiceBuilder, Step};
 use crate::auth::Guard;
-use crate::invoke::{BodyLimit, Invoker};
+use crate::invoke::{BodyLimit, Invoker, Uploads};
 use crate::observe::logging::{ProcedureLog, Redactor};
 use crate::operations::health;
 use crate::operations::lifecycle::Lifecycle;
@@ -62,12 +62,10 @@ impl ServiceBuilder {
             docs.page.is_some() && guard.as_ref().is_some_and(Guard::hides_docs),
         );
 
-        let own_limits = routes.procedures.iter().filter_map(|it| it.procedure().body_limit());
-        let largest_body = own_limits.fold(self.body_limit, usize::max);
-        let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
+        let (body_limit, uploads, largest_message) = self.body_limits(&routes.procedures)?;
         let sockets = rpc.websocket.map(|options| {
             let stages = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
-            Sockets::new(options, largest_body, &self.auth, stages, !stretches.is_empty())
+            Sockets::new(options, largest_message, &self.auth, stages, !stretches.is_empty())
         });
         let sockets = sockets.transpose()?.map(Arc::new);
         let name = self.config.name;
@@ -75,7 +73,8 @@ impl ServiceBuilder {
             routes,
             quotas,
             guard,
-            body_limit: BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?,
+            body_limit,
+            uploads,
             timeout: self.timeout,
             trace_context: rpc.trace_context,
             procedure_log,
@@ -101,12 +100,34 @@ impl ServiceBuilder {
         Ok(ServiceApp::new(stretches.into_iter().rev().fold(segment(last_stages, None), wrap)))
     }
 
+    /// The bounds on bodies in memory and on disk, which by default follow the largest of each,
+    /// and the largest body that may come as one message.
+    fn body_limits(
+        &self,
+        procedures: &Procedures,
+    ) -> Result<(BodyLimit, Uploads, usize), ConfigError> {
+        let (mut in_memory, mut on_disk) = (self.body_limit, None);
+        for served in procedures.iter() {
+            let max_bytes = served.procedure().body_limit().unwrap_or(self.body_limit);
+            match Uploads::are_for(&served.endpoint, max_bytes) {
+                true => on_disk = on_disk.max(Some(max_bytes)),
+                false => in_memory = in_memory.max(max_bytes),
+            }
+        }
+        let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(in_memory));
+        let body_limit = BodyLimit::new(self.body_limit, self.body_idle_timeout, budget)?;
+        let largest_message = in_memory.max(on_disk.unwrap_or(0).min(budget / 4));
+        Ok((body_limit, Uploads::new(self.disk_budget, on_disk)?, largest_message))
+    }
+
     /// Refuses the settings that could have no effect.
     fn check(&self, routes: &Routes, quotas: &Quotas) -> Result<(), ConfigError> {
         Err(ConfigError::new(if self.config.name.trim().is_empty() {
             "a service's name must not be blank"
         } else if self.memory_budget.is_some_and(|bytes| bytes < 1 << 20) {
             "the memory budget is in bytes, and must be at least 1 MiB"
+        } else if self.disk_budget.is_some_and(|bytes| bytes < 1 << 20) {
+            "the disk budget is in bytes, and must be at least 1 MiB"
         } else if routes.max_batch == Some(0) {
             "a batch must be allowed at least one call"
         } else if quotas.needs_principal() && !self.auth.has_authenticator() {

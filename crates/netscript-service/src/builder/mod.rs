@@ -59,6 +59,7 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         body_limit: BodyLimit::DEFAULT_BYTES,
         body_idle_timeout: BodyLimit::DEFAULT_IDLE_TIMEOUT,
         memory_budget: None,
+        disk_budget: None,
         timeout: None,
         base_path: None,
         openapi: None,
@@ -70,6 +71,8 @@ pub fn create_service(router: Router, config: impl Into<ServiceConfig>) -> Servi
         has_etags: false,
         compress: None,
         raw_routes: Vec::new(),
+        #[cfg(feature = "prometheus")]
+        has_metrics: false,
         hooks: Hooks::default(),
         // A pod has 30 s: 5 of delay, these, 5 more for the hooks and 5 to flush.
         drain_timeout: Duration::from_secs(if env::is_kubernetes() { 14 } else { 30 }),
@@ -95,6 +98,7 @@ pub struct ServiceBuilder {
     body_limit: usize,
     body_idle_timeout: Duration,
     memory_budget: Option<usize>,
+    disk_budget: Option<usize>,
     timeout: Option<Duration>,
     base_path: Option<String>,
     openapi: Option<OpenApiOptions>,
@@ -106,6 +110,8 @@ pub struct ServiceBuilder {
     has_etags: bool,
     compress: Option<Compress>,
     raw_routes: Vec<RawRoute>,
+    #[cfg(feature = "prometheus")]
+    has_metrics: bool,
     hooks: Hooks,
     drain_timeout: Duration,
     listen: ListenOptions,

@@ -5,6 +5,7 @@ mod client;
 #[cfg(all(feature = "sqlite", feature = "testing"))]
 mod commands;
 mod contracts;
+mod files;
 mod layout;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -62,6 +62,7 @@ mod sink_outages;
 mod sqlite;
 mod subscriptions;
 mod upgrade;
+mod user_migrations;
 #[cfg(all(feature = "webhook", feature = "sqlite"))]
 mod webhook;
 #[cfg(all(feature = "webhook", feature = "sqlite"))]

@@ -91,7 +91,7 @@ fn operation(
     let mut request = request::describe(schemas, procedure);
     let mut responses = responses::successes(schemas, procedure);
     if info.idempotent {
-        idempotency::document(info.key_field, &mut request.parameters, &mut responses);
+        idempotency::document(info, &mut request.parameters, &mut responses);
     }
     if options.has_etags && info.method == Method::GET && !info.is_stream() {
         etags::document(&mut request.parameters, &mut responses);

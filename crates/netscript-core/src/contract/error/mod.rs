@@ -196,6 +196,12 @@ impl<E> Error<E> {
         self.failure.cause.as_deref()
     }
 
+    /// Takes the [`cause`](Self::cause) out, if it is a `T`.
+    pub fn take_cause<T: std::error::Error + 'static>(&mut self) -> Option<T> {
+        let cause = self.failure.cause.take_if(|cause| cause.is::<T>())?;
+        cause.downcast().ok().map(|cause| *cause)
+    }
+
     /// The same failure as an undeclared one, which `?` takes in any procedure. The client gets
     /// its code, status, message and data, but not as a typed error.
     pub fn into_undeclared(mut self) -> Error {

@@ -12,6 +12,7 @@ use tracing::Span;
 
 use super::docs::{Docs, nested_prefix};
 use super::etag::Cached;
+use super::files::{self, RangeRequest};
 use super::take;
 use crate::invoke::{Call, Exchange, Invoker, Write};
 use crate::observe::telemetry::{self, RequestTrace};
@@ -101,14 +102,21 @@ impl Service {
         let is_tagged =
             self.has_etags && self.invoker.routes.method_for_guards(&call.route) == Method::GET;
         let cached = is_tagged.then(|| Cached::of(&call.head.headers));
+        let may_be_partial = found.protocol == Protocol::Rest && call.route.method == Method::GET;
+        let range = may_be_partial.then(|| RangeRequest::of(&call.head.headers)).flatten();
         let admitted = self.invoker.invoke(found, call, body).await?;
-        Ok(match admitted.run().await?.into_parts() {
-            (mut head, Payload::Value(mut bytes) | Payload::Binary(mut bytes)) => {
-                if let Some(cached) = cached {
-                    cached.validate(&mut head, &mut bytes);
-                }
+        let mut reply = admitted.run().await?;
+        if let Some(cached) = cached {
+            cached.validate(&mut reply);
+        }
+        if let Some(range) = range {
+            range.apply(&mut reply)?;
+        }
+        Ok(match reply.into_parts() {
+            (head, Payload::Value(bytes) | Payload::Binary(bytes)) => {
                 Response::from_parts(head, bytes.into())
             }
+            (head, Payload::Download(download)) => files::response(head, *download, budget),
             (head, Payload::Stream(items)) => {
                 sse::response(head, self.stream_failure(found.protocol, call), items, budget)
             }
@@ -149,7 +157,11 @@ impl Service {
                 allowed => Refusal::wrong_method(allowed),
             }),
         };
-        body_limit.around(Request::from_parts(take(head), body), handle).await
+        let own_limit = match route.target {
+            Target::Raw(index) => routes.raw[index].body_limit,
+            _ => None,
+        };
+        body_limit.around(own_limit, Request::from_parts(take(head), body), handle).await
     }
 
     /// The prefix under which clients reach this service.

@@ -87,7 +87,12 @@ async fn run(
         return Err(Refusal::new(StatusCode::NOT_FOUND, "NOT_FOUND", "No procedure matched"));
     };
     let admitted = invoker.invoke(found, call, body.into()).await?;
-    admitted.run().await
+    Ok(match admitted.run().await?.into_parts() {
+        (head, Payload::Download(download)) => {
+            Response::from_parts(head, Payload::Binary(Box::pin(invoker.gather(*download)).await?))
+        }
+        (head, payload) => Response::from_parts(head, payload),
+    })
 }
 
 /// Lets the log lines of a stream name its call.

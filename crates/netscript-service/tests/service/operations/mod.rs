@@ -6,6 +6,8 @@ mod jwt;
 #[cfg(feature = "jwt")]
 mod jwt_issuing;
 mod kv;
+#[cfg(all(feature = "prometheus", feature = "sqlite"))]
+mod metrics;
 mod runtime_host;
 #[cfg(feature = "otel")]
 mod telemetry;

@@ -164,3 +164,21 @@ async fn a_peer_that_answers_no_ping_is_dropped_and_one_that_does_stays() {
     assert_eq!(Arc::strong_count(&held), before + 1);
     eventually(async || Arc::strong_count(&held) == before).await;
 }
+
+#[tokio::test]
+async fn a_download_is_one_message_if_the_memory_budget_holds_it() {
+    use tokio::io::AsyncReadExt;
+
+    let zeros = async |_, size: u64| {
+        Ok(File::from_reader("a", "text/plain", tokio::io::repeat(0).take(size)))
+    };
+    let router = Router::new().procedure(Procedure::<u64, File>::new("zeros"), zeros);
+    let running = listen(public(router, WebSocketOptions::new()).memory_budget(4 << 20)).await;
+    let mut socket = Socket::open(&running).await;
+    let request = |size: u64| json!({ "u": "/zeros", "b": { "json": size } });
+    assert_eq!(socket.call("1", request(1 << 40)).await["s"], 503);
+
+    socket.send(json!({ "i": "2", "p": request(1 << 20) })).await;
+    let message = socket.next().await.unwrap().into_data();
+    assert_eq!(message.iter().filter(|byte| **byte == 0).count(), 1 << 20);
+}

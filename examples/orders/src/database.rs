@@ -7,26 +7,10 @@ use netscript_service::sqlx::{Result, Row, SqliteExecutor, query, query_as};
 
 use crate::contract::{NewOrder, Order, OrderPage, PageRequest, Status, Totals};
 
-const TABLES: &str = "
-    CREATE TABLE IF NOT EXISTS orders (
-        id        integer PRIMARY KEY,
-        customer  text    NOT NULL,
-        item      text    NOT NULL,
-        quantity  integer NOT NULL,
-        cancelled boolean NOT NULL DEFAULT false,
-        placed_at text    NOT NULL
-    );
-    CREATE INDEX IF NOT EXISTS orders_by_customer ON orders (customer, id);
-    CREATE TABLE IF NOT EXISTS totals (
-        customer text PRIMARY KEY,
-        orders   integer NOT NULL,
-        items    integer NOT NULL
-    );";
-
 /// Opens or creates the database at `url`, such as `sqlite:orders.db` or `sqlite::memory:`.
 pub async fn open_database(url: &str) -> Result<SqliteStore> {
     let store = SqliteStore::connect(url).await?;
-    store.migrate_with(&[TABLES]).await?;
+    store.run_migrations(&sqlx::migrate!()).await?;
     Ok(store)
 }
 

@@ -4,7 +4,7 @@ use netscript_service::commands::{ExecuteCommand, Executor, Feed, SqliteStore};
 use netscript_service::prelude::*;
 use netscript_service::sqlx::SqlitePool;
 
-use crate::commands::{CancelOrder, PlaceOrder};
+use crate::commands::{CancelCommand, PlaceCommand};
 use crate::contract::*;
 use crate::database;
 
@@ -34,11 +34,11 @@ impl Orders for Shop {
     }
 
     async fn place(&self, cx: Context, input: NewOrder) -> Result<Order, Error> {
-        Ok(cx.execute(&self.executor, &PlaceOrder, input).await?)
+        Ok(cx.execute(&self.executor, &PlaceCommand, input).await?)
     }
 
     async fn cancel(&self, cx: Context, input: OrderId) -> Result<Order, Error<CancelError>> {
-        Ok(cx.execute(&self.executor, &CancelOrder, input).await?)
+        Ok(cx.execute(&self.executor, &CancelCommand, input).await?)
     }
 
     async fn watch(&self, cx: Context) -> Result<Events<Order>, Error> {

@@ -1,7 +1,9 @@
 //! A relay that runs for as long as its service.
 
 use super::ServiceBuilder;
+use crate::commands::Signal;
 use crate::commands::relay::{OutboxStore, Relay};
+use crate::observe::telemetry;
 
 impl ServiceBuilder {
     /// Starts `relay` with the service, and stops it once the last request has finished. It
@@ -10,14 +12,22 @@ impl ServiceBuilder {
     /// It takes its place among the hooks, so add those that prepare or close its store first.
     pub fn with_relay<S: OutboxStore>(self, relay: Relay<S>) -> Self {
         relay.join_service(&self.config.name);
-        let starting = relay.clone();
+        let (name, starting, stopped) = (self.config.name.clone(), relay.clone(), Signal::new());
+        let stopping = stopped.clone();
         self.on_startup(async move || {
             // If the store is down, the relay logs that and tries again.
             let _ = starting.register().await;
             starting.start();
+            tokio::spawn(async move {
+                tokio::select! {
+                    () = telemetry::watch_outbox(&name, starting.store()) => {}
+                    () = stopped.cancelled() => {}
+                }
+            });
             Ok(())
         })
         .on_shutdown(async move |_| {
+            stopping.cancel();
             relay.stop().await;
             Ok(())
         })

@@ -68,6 +68,9 @@ pub(crate) const fn record_saturation(_: &str) {}
 
 pub(crate) fn watch_pool(_: &str, _: &str, _: std::sync::Weak<dyn super::Pool>) {}
 
+#[cfg(feature = "commands")]
+pub(crate) async fn watch_outbox<S>(_: &str, _: &S) {}
+
 pub(crate) fn flush() {}
 
 pub(crate) fn current_trace_headers() -> Option<(String, Option<String>)> {

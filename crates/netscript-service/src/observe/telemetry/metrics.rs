@@ -37,6 +37,8 @@ impl Instruments {
             .u64_counter("netscript.saturations")
             .with_description("Work that was refused or cut for want of a resource");
         pools::observe(meter);
+        #[cfg(feature = "commands")]
+        super::outbox::observe(meter);
         Self {
             saturations: saturations.build(),
             request_duration: duration(
@@ -60,6 +62,14 @@ fn scraped() -> Option<&'static Instruments> {
     return super::Prometheus::instruments();
     #[cfg(not(feature = "prometheus"))]
     None
+}
+
+/// Gauges are reported even by a service that has had no request.
+#[cfg(feature = "commands")]
+pub(super) fn start_export() {
+    if export::meters().is_some() {
+        LazyLock::force(&EXPORTED);
+    }
 }
 
 /// Whether anything of ours takes metrics.

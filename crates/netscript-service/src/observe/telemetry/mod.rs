@@ -10,6 +10,8 @@ mod disabled;
 mod export;
 #[cfg(feature = "otel")]
 mod metrics;
+#[cfg(all(feature = "otel", feature = "commands"))]
+mod outbox;
 #[cfg(feature = "otel")]
 mod pools;
 #[cfg(feature = "prometheus")]
@@ -18,11 +20,15 @@ mod prometheus;
 mod propagation;
 #[cfg(feature = "otel")]
 mod request;
+#[cfg(feature = "otel")]
+mod watched;
 
 #[cfg(feature = "prometheus")]
 pub(crate) use self::prometheus::Prometheus;
 #[cfg(not(feature = "otel"))]
 pub(crate) use disabled::*;
+#[cfg(all(feature = "otel", feature = "commands"))]
+pub(crate) use outbox::watch_outbox;
 #[cfg(feature = "otel")]
 pub(crate) use {
     export::{flush, layer},

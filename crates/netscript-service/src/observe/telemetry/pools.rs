@@ -1,41 +1,29 @@
 //! How full the services' database pools are.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::Weak;
 
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{AsyncInstrument, Meter};
 
+use super::watched::Watched;
 use super::{Pool, PoolUsage};
 
-struct Watched {
-    labels: [KeyValue; 2],
-    pool: Weak<dyn Pool>,
-}
-
-/// Those that still exist.
-fn watched() -> MutexGuard<'static, Vec<Watched>> {
-    static WATCHED: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
-    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    watched.retain(|it| it.pool.strong_count() > 0);
-    watched
-}
+static POOLS: Watched<[KeyValue; 2], dyn Pool> = Watched::new();
 
 /// Reports on `pool` for as long as it exists.
 pub(crate) fn watch_pool(service: &str, name: &str, pool: Weak<dyn Pool>) {
     let labels = [("rpc.service", service), ("db.client.connection.pool.name", name)];
     let labels = labels.map(|(key, value)| KeyValue::new(key, value.to_owned()));
-    watched().push(Watched { labels, pool });
+    POOLS.add(labels, pool);
 }
 
 pub(super) fn observe(meter: &Meter) {
     type Report = fn(&dyn AsyncInstrument<i64>, PoolUsage, &[KeyValue]);
     let add = |name, description, report: Report| {
         let callback = move |instrument: &dyn AsyncInstrument<i64>| {
-            for Watched { labels, pool } in watched().iter() {
-                if let Some(usage) = pool.upgrade().and_then(|pool| pool.usage()) {
-                    report(instrument, usage, labels);
-                }
-            }
+            POOLS.for_each(|labels, pool| {
+                pool.usage().into_iter().for_each(|usage| report(instrument, usage, labels));
+            });
         };
         let counter = meter.i64_observable_up_down_counter(name).with_description(description);
         counter.with_unit("{connection}").with_callback(callback).build();

@@ -1,6 +1,8 @@
 //! What Prometheus fetches.
 
 use netscript_service::ServiceApp;
+use netscript_service::commands::SqliteStore;
+use netscript_service::commands::relay::Relay;
 use netscript_service::prelude::*;
 use netscript_service::sqlx::sqlite::SqlitePoolOptions;
 
@@ -64,6 +66,36 @@ async fn pools_are_shown_for_as_long_as_their_service_exists() {
     }
     drop(other);
     assert_eq!(value(&app, "db_client_connection_max", &[r#"rpc_service="builder""#]).await, None);
+}
+
+#[tokio::test]
+async fn the_backlog_is_shown_for_as_long_as_the_relay_runs() {
+    let store = SqliteStore::connect("sqlite::memory:").await.unwrap();
+    let rows = "INSERT INTO netscript_command_outbox (id, terminal_at, service, destination, topic,
+          payload_json, execution_id, command_name, command_version, dedupe_key, correlation_id, available_at)
+        SELECT *, 'bank', 'mail', 't', '1', 'e', 'c', 1, 'k', 'r', strftime('%FT%H:%M:%fZ', 'now', '-1 hour')
+        FROM (VALUES ('1', NULL), ('2', NULL), ('3', '2000-01-01T00:00:00.000Z'))";
+    store.migrate_with(&[rows]).await.unwrap();
+    let service = define_service(Router::new(), options("relaying")).with_metrics();
+    let app = service.with_relay(Relay::builder(store).build().unwrap()).build().unwrap();
+    app.start().await.unwrap();
+
+    let labels = [r#"rpc_service="relaying""#, r#"owner="bank""#, r#"destination="mail""#];
+    let figure = async |name| value(&app, name, &labels).await.map(|it| it.parse::<u32>().unwrap());
+    let until_pending_is = async |expected| {
+        for _ in 0..3000 {
+            if figure("netscript_outbox_pending").await == expected {
+                return;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        panic!("it never was {expected:?}");
+    };
+    until_pending_is(Some(2)).await;
+    assert_eq!(figure("netscript_outbox_dead_letters").await, Some(1));
+    assert_eq!(figure("netscript_outbox_oldest_age_seconds").await.map(|age| age / 3600), Some(1));
+    app.shutdown().await;
+    until_pending_is(None).await;
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "cookie", "x-api-key"];
 /// A secret from which each service's internal credential follows, which is what
 /// `netscript_service::auth::InstallationSecret` is.
 pub trait DeriveCredential {
-    /// The bearer token that `service` accepts from its peers.
+    /// The bearer token that `service` accepts from its peers. Fails if `service` is no valid name.
     fn derive_credential(&self, service: &str) -> Result<String, ConfigError>;
 }
 
@@ -43,13 +43,15 @@ pub struct HttpTransport {
 
 impl HttpTransport {
     /// A transport to the service at `url`, such as `https://orders.example`: its origin, and any
-    /// prefix before `/api`.
+    /// prefix before `/api`. Fails unless it is `http` or `https`, with no user, password, query or
+    /// fragment.
     pub fn new(url: impl AsRef<str>) -> Result<Self, ConfigError> {
         Self::to(BaseUrl::parse(url.as_ref(), "A service's URL")?)
     }
 
     /// A transport to the URL in `services__<service>__http__0` or `services__<service>__https__0`.
-    /// With both set it takes the second, unless the first is on this machine.
+    /// With both set it takes the second, unless the first is on this machine. Fails if neither is
+    /// set, or if one is a URL that [`new`](Self::new) refuses.
     pub fn discover(service: &str) -> Result<Self, ConfigError> {
         let base = BaseUrl::discover(service, |name| std::env::var(name).ok())?;
         Ok(Self { service: Some(service.into()), ..Self::to(base)? })
@@ -83,7 +85,8 @@ impl HttpTransport {
         self.internal_for(&service, secret)
     }
 
-    /// Like [`internal`](Self::internal), for the service that is named `service`.
+    /// Like [`internal`](Self::internal), for the service that is named `service`. Fails if that is
+    /// no valid name, and as [`check_credentials`](Self::check_credentials) does.
     pub fn internal_for(
         self,
         service: &str,

@@ -6,18 +6,21 @@ use crate::Failure;
 
 /// The operator's side of a store. None of it needs a relay to be running.
 pub trait Maintenance: Sync {
-    /// How much is waiting to be delivered.
+    /// How much is waiting to be delivered. Fails if the database does.
     fn backlog(&self) -> impl Future<Output = Result<Backlog, Failure>> + Send;
 
     /// Makes a dead letter due now, with fresh attempts and the same id and dedupe key.
     ///
-    /// Gives `false`, and changes nothing, unless the message or the event was one.
+    /// Gives `false`, and changes nothing, unless the message or the event was one. Fails if the
+    /// database does.
     fn redrive(&self, id: &str) -> impl Future<Output = Result<bool, Failure>> + Send;
 
     /// Examines one page of rows in a short transaction, and deletes those that `prune` selects.
+    /// Fails if the database does.
     fn prune_page(&self, prune: Prune) -> impl Future<Output = Result<Pruned, Failure>> + Send;
 
-    /// Prunes page after page, and gives the number of rows deleted.
+    /// Prunes page after page, and gives the number of rows deleted. If the database fails midway,
+    /// some have been deleted.
     fn prune(&self, prune: Prune) -> impl Future<Output = Result<u64, Failure>> + Send {
         async {
             let (mut next, mut deleted) = (Some(prune), 0);

@@ -87,7 +87,8 @@ impl<S: Store> Executor<S> {
     ///
     /// An error is not remembered: the key can be used again. Dropping the future rolls back, and
     /// so does a panic, which then carries on. If the commit was under way, a retry with the same
-    /// key finds out whether it happened.
+    /// key finds out whether it happened. Fails with the handler's own error, or with a
+    /// [`Failure`](crate::Failure) that says whether a retry can help.
     pub async fn execute<C: Handle<S>>(
         &self,
         command: &C,

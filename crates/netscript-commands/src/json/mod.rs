@@ -38,12 +38,14 @@ pub struct CanonicalJson {
 }
 
 impl CanonicalJson {
-    /// Encodes `value` within the default limits.
+    /// Encodes `value` within the default limits. Fails as [`encode_within`](Self::encode_within)
+    /// does.
     pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self, CodecError> {
         Self::encode_within(value, JsonLimits::default())
     }
 
-    /// Encodes `value` within `limits`.
+    /// Encodes `value` within `limits`. Fails if it passes one, or has what canonical JSON cannot
+    /// hold, such as a NaN or an integer beyond ±(2^53−1).
     pub fn encode_within<T: Serialize + ?Sized>(
         value: &T,
         limits: JsonLimits,
@@ -69,12 +71,12 @@ impl CanonicalJson {
         Ok(Self { text, value })
     }
 
-    /// Accepts stored text that is canonical and within the default limits.
+    /// Accepts stored text that is canonical and within the default limits. Fails on any other.
     pub fn parse(text: &str) -> Result<Self, CodecError> {
         Self::parse_within(text, JsonLimits::default())
     }
 
-    /// Accepts stored text that is canonical and within `limits`.
+    /// Accepts stored text that is canonical and within `limits`. Fails on any other.
     pub fn parse_within(text: &str, limits: JsonLimits) -> Result<Self, CodecError> {
         let value = text::read(text, limits)?;
         let canonical = text::write(&value)?;
@@ -87,7 +89,8 @@ impl CanonicalJson {
     /// Decodes a `T` that encodes back to this very text.
     ///
     /// A type that fills in a default, drops a field or coerces a value is refused, since it
-    /// would replay another answer than the one that was stored.
+    /// would replay another answer than the one that was stored. It also fails if the text is no
+    /// `T`.
     pub fn decode<T: Serialize + DeserializeOwned>(&self) -> Result<T, CodecError> {
         let decoded = T::deserialize(&self.value).map_err(CodecError::misfit)?;
         if Self::encode(&decoded)?.text != self.text {

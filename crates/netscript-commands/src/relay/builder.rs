@@ -170,7 +170,8 @@ impl<S: OutboxStore> RelayBuilder<S> {
         self
     }
 
-    /// Checks the options. It starts no task, timer or connection.
+    /// Checks the options. It starts no task, timer or connection. Fails if an option is out of its
+    /// range, or if the name of a sink or a subscription is invalid or repeated.
     pub fn build(self) -> Result<Relay<S>, SetupError> {
         const MILLISECOND: Duration = Duration::from_millis(1);
         let Self { store, lanes, mistake, mut policy, concurrency, shortest_delay } = self;

@@ -158,7 +158,7 @@ impl<S: OutboxStore> Relay<S> {
     }
 
     /// Like [`drain_once`](Self::drain_once), but once `signal` is cancelled it signals the
-    /// running sinks and hands back the rows that have not reached theirs.
+    /// running sinks and hands back the rows that have not reached theirs. Fails if the store does.
     pub async fn drain_once_with_signal(&self, signal: &Signal) -> Result<usize, RelayError> {
         let _turn = self.0.draining.lock().await;
         let lanes = self.0.lanes.iter().map(|lane| self.0.work(lane, Shift::OneBatch, signal));

@@ -12,13 +12,14 @@ pub trait OutboxStore: Send + Sync + 'static {
     fn provider(&self) -> Provider;
 
     /// Atomically leases the oldest pending rows of the lease's destination and service that are
-    /// due and under no live lease, and counts an attempt for each.
+    /// due and under no live lease, and counts an attempt for each. Fails if the database does.
     fn claim(&self, lease: &Lease) -> impl Future<Output = Result<Vec<LeasedRow>, Failure>> + Send;
 
     /// Records results and clears their leases, and gives the ids of the rows that it changed.
     ///
     /// A row changes only if it is pending, has this `token`, and its lease ends after `now`.
-    /// One that is [handed back](Disposition::HandedBack) may have an expired lease.
+    /// One that is [handed back](Disposition::HandedBack) may have an expired lease. Fails if the
+    /// database does.
     fn settle(
         &self,
         token: &str,
@@ -35,7 +36,7 @@ pub trait OutboxStore: Send + Sync + 'static {
     fn join_service(&self, _name: &str) {}
 
     /// Deletes what `service` has delivered to its `destinations` before `cutoff`. By default,
-    /// nothing.
+    /// nothing. Fails if the database does.
     fn tidy(
         &self,
         _service: Option<&str>,
@@ -45,7 +46,8 @@ pub trait OutboxStore: Send + Sync + 'static {
         async { Ok(()) }
     }
 
-    /// What waits for each destination and subscription, of every service. By default, none.
+    /// What waits for each destination and subscription, of every service. By default, none. Fails
+    /// if the database does.
     fn backlogs(&self) -> impl Future<Output = Result<Vec<(Recipient, Backlog)>, Failure>> + Send {
         async { Ok(Vec::new()) }
     }

@@ -104,7 +104,8 @@ impl<DB: Dialect> SqlStore<DB> {
     }
 
     /// Like [`migrate`](Self::migrate), then runs your own `scripts` in one transaction and
-    /// under the same lock. They run on every call, so write them with `IF NOT EXISTS`.
+    /// under the same lock. They run on every call, so write them with `IF NOT EXISTS`. Fails as
+    /// `migrate` does, or if a script does.
     pub async fn migrate_with(&self, scripts: &[&'static str]) -> Result<(), sqlx::Error> {
         // Apart, or a script could wait for a command that waits for the outbox that we hold.
         self.migrate().await?;

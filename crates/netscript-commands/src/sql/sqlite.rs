@@ -24,7 +24,8 @@ use crate::{BoxError, Isolation, PruneTarget, Timestamp};
 
 impl SqliteStore {
     /// Opens a URL such as `sqlite:orders.db` or `sqlite::memory:`, in WAL mode with durable
-    /// commits. It creates the file if that is missing, but no table.
+    /// commits. It creates the file if that is missing, but no table. Fails if the URL is invalid,
+    /// or if the file cannot be opened or created.
     pub async fn connect(url: &str) -> Result<Self, sqlx::Error> {
         let options = url
             .parse::<SqliteConnectOptions>()?

@@ -32,7 +32,7 @@ pub trait Store: Send + Sync + 'static {
         caller.map(str::to_owned)
     }
 
-    /// Opens a transaction.
+    /// Opens a transaction. Fails if the database does, or if none can be had in time.
     fn begin(
         &self,
         options: TransactionOptions,
@@ -49,19 +49,20 @@ pub trait Transaction: Send {
     /// The handler's view of this transaction.
     fn connection(&mut self) -> &mut Self::Connection;
 
-    /// Takes the key, or reports who has it. After [`Claim::Busy`] only a rollback follows.
+    /// Takes the key, or reports who has it. After [`Claim::Busy`] only a rollback follows. Fails
+    /// if the database does.
     fn claim_receipt(
         &mut self,
         claim: &ReceiptClaim,
     ) -> impl Future<Output = Result<Claim, Failure>> + Send;
 
-    /// Adds audit rows, possibly none.
+    /// Adds audit rows, possibly none. Fails if the database does.
     fn append_audit(
         &mut self,
         rows: Vec<AuditRow>,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
-    /// Adds outbox rows, possibly none.
+    /// Adds outbox rows, possibly none. Fails if the database does.
     fn append_outbox(
         &mut self,
         rows: Vec<OutboxRow>,
@@ -80,7 +81,8 @@ pub trait Transaction: Send {
         }
     }
 
-    /// Stores the response in the receipt that this transaction claimed.
+    /// Stores the response in the receipt that this transaction claimed. Fails if the database
+    /// does.
     fn complete_receipt(
         &mut self,
         completion: Completion,

@@ -57,7 +57,9 @@ impl<T: Transport> Client<T> {
         Self { transport, settings: Settings::default() }
     }
 
-    /// Calls `procedure`. For a stream, this returns once it has opened.
+    /// Calls `procedure`. For a stream, this returns once it has opened. Fails with the error that
+    /// the service answers, or with a transport error if the call cannot be sent or has no usable
+    /// answer.
     pub async fn call<I, O, E>(
         &self,
         procedure: Procedure<I, O, E>,

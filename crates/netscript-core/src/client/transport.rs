@@ -18,7 +18,8 @@ pub const DEFAULT_MAX_RESPONSE_BYTES: usize = 16 << 20;
 )]
 pub trait Transport: Clone + Send + Sync + 'static {
     /// Sends `request`, whose URI is a path and a query, and gives the response whatever its
-    /// status. `procedure` tells whether the call needs a credential and whether it may be repeated.
+    /// status. `procedure` tells whether the call needs a credential and whether it may be
+    /// repeated. Fails only if there is no response.
     fn send(
         &self,
         procedure: &ProcedureInfo,
@@ -42,7 +43,8 @@ impl Body {
         Self(chunks.boxed())
     }
 
-    /// Waits for all of it, and stops as soon as that is more than `max_bytes`.
+    /// Waits for all of it, and stops as soon as that is more than `max_bytes`. Fails in that case,
+    /// or if the body breaks off.
     pub async fn collect(mut self, max_bytes: usize) -> Result<Bytes, TransportError> {
         let mut whole = Vec::new();
         while let Some(chunk) = self.0.next().await.transpose()? {

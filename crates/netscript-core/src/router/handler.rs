@@ -117,7 +117,8 @@ pub struct Next {
 }
 
 impl Next {
-    /// Runs inner middleware, builds the context, validates the input and runs the handler.
+    /// Runs inner middleware, builds the context, validates the input and runs the handler. Fails
+    /// with the error of the first of these that does.
     pub async fn run(self, cx: Context) -> Result<Reply, Error> {
         self.handler.call(&self.endpoint, cx, self.input).await
     }

@@ -19,12 +19,14 @@ const SALT: &[u8] = b"netscript.internal-credential.v1";
 pub struct InstallationSecret(Hkdf<Sha256>);
 
 impl InstallationSecret {
-    /// Reads the file named by `NETSCRIPT_INSTALLATION_SECRET_FILE`.
+    /// Reads the file named by `NETSCRIPT_INSTALLATION_SECRET_FILE`. Fails if that is unset, and as
+    /// [`from_file`](Self::from_file) does.
     pub fn load() -> Result<Self, ConfigError> {
         Self::from_file(std::env::var_os("NETSCRIPT_INSTALLATION_SECRET_FILE").unwrap_or_default())
     }
 
-    /// Reads a text file of at most 4,096 bytes, as [`from_text`](Self::from_text) takes it.
+    /// Reads a text file of at most 4,096 bytes, as [`from_text`](Self::from_text) takes it. Fails
+    /// if it cannot be read, is larger, or holds less than 32 bytes.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
         if path.as_os_str().is_empty() {
@@ -35,12 +37,13 @@ impl InstallationSecret {
         Self::from_text(&read_secret_file("Installation secret file", path)?)
     }
 
-    /// The secret is the text's own bytes without the space around it: base64 is not decoded.
+    /// The secret is the text's own bytes without the space around it: base64 is not decoded. Fails
+    /// if that is less than 32 bytes.
     pub fn from_text(text: &str) -> Result<Self, ConfigError> {
         Self::from_bytes(trim_as_javascript(text).as_bytes())
     }
 
-    /// Takes at least 32 bytes as they are.
+    /// Takes at least 32 bytes as they are. Fails on fewer.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ConfigError> {
         let problem = "Installation secret must hold at least 32 bytes of secret material.";
         (bytes.len() >= 32)
@@ -48,7 +51,8 @@ impl InstallationSecret {
             .ok_or(ConfigError::new(problem))
     }
 
-    /// The bearer token that `service`, and no other, accepts from its peers.
+    /// The bearer token that `service`, and no other, accepts from its peers. Fails if the name is
+    /// blank, has space around it, or is over 128 characters.
     pub fn derive_credential(&self, service: &str) -> Result<String, ConfigError> {
         let length = service.encode_utf16().count();
         if !(1..=128).contains(&length) || trim_as_javascript(service) != service {

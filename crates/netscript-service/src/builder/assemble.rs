@@ -24,7 +24,8 @@ use crate::{ConfigError, OpenApiOptions, ProcedureInfo, ServiceApp};
 type Stretch = (Vec<Stage>, BoxLayer);
 
 impl ServiceBuilder {
-    /// Builds the service without listening.
+    /// Builds the service without listening. Fails if the contract or an option has a mistake, or
+    /// if declared access would not be enforced.
     pub fn build(mut self) -> Result<ServiceApp, ConfigError> {
         self.auth.check()?;
         self.mistake.take().map_or(Ok(()), Err)?;

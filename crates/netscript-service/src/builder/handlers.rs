@@ -48,7 +48,7 @@ pub fn not_found<S: Clone + Send + Sync + 'static>(service: impl Into<String>) -
     any(async move |uri: Uri| Refusal::not_found(&service, &path::decode(uri.path())).response())
 }
 
-/// Serves a contract's OpenAPI document.
+/// Serves a contract's OpenAPI document. Fails if the contract has a mistake.
 pub fn openapi<S: Clone + Send + Sync + 'static>(
     contract: &Contract,
     options: &OpenApiOptions,
@@ -75,7 +75,7 @@ pub fn rpc(router: Router, auth: impl Into<AuthPolicy>) -> Result<ServiceApp, Co
     create_service(router, "rpc").with_auth(auth).with_rpc_options(options).build()
 }
 
-/// Like [`rpc`], as REST.
+/// Like [`rpc`], as REST. It fails in the same cases.
 pub fn rest(router: Router, auth: impl Into<AuthPolicy>) -> Result<ServiceApp, ConfigError> {
     let mut options = RpcOptions::new().api_path("/");
     options.rpc_path = None;

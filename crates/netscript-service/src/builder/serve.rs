@@ -121,6 +121,8 @@ impl ServiceBuilder {
     }
 
     /// Builds the service, runs its startup hooks and listens. Awaiting the builder does the same.
+    /// Fails as [`build`](Self::build) does, if a variable for the log or TLS is wrong, if a
+    /// startup hook fails, or if the port cannot be bound.
     pub async fn serve(mut self) -> Result<RunningService, StartError> {
         let options = std::mem::take(&mut self.listen);
         RunningService::start(self.build()?, options).await

@@ -15,14 +15,15 @@ use crate::BoxError;
 
 /// A store of JSON values that can be changed atomically.
 pub trait KvStore: Send + Sync + 'static {
-    /// The entry under `key`, unless there is none or it has expired.
+    /// The entry under `key`, unless there is none or it has expired. Fails if the store does.
     fn get(
         &self,
         key: &[KeyPart],
     ) -> impl Future<Output = Result<Option<KvEntry>, BoxError>> + Send;
 
     /// Stores `value` for `time_to_live` under a new version, if the entry's version is still
-    /// `expected` or, for `None`, if there still is no entry. Says whether it did.
+    /// `expected` or, for `None`, if there still is no entry. Says whether it did. Fails if the
+    /// store does.
     fn compare_and_set(
         &self,
         key: &[KeyPart],

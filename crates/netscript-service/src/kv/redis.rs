@@ -48,7 +48,7 @@ pub struct Redis {
 
 impl Redis {
     /// Takes `redis://[user:password@]host[:port][/database]`, or `rediss://` with the feature
-    /// `redis-tls`. It does not connect yet.
+    /// `redis-tls`. It does not connect yet. Fails on any other URL.
     pub fn new(url: &str) -> Result<Self, ConfigError> {
         #[cfg(feature = "redis-tls")]
         netscript_outbound::ensure_crypto_provider();

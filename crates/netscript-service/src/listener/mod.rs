@@ -156,7 +156,8 @@ impl RunningService {
         self.app.shutdown().await
     }
 
-    /// Waits until the service has stopped, be that for a signal or by [`stop`](Self::stop).
+    /// Waits until the service has stopped, be that for a signal or by [`stop`](Self::stop). Fails
+    /// if the shutdown ran out of time, or if a shutdown hook failed.
     pub async fn wait(&self) -> Result<ShutdownReport, UncleanShutdown> {
         self.app.lifecycle().stopping().await;
         let report = self.stop().await;

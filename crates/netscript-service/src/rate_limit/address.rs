@@ -24,6 +24,7 @@ impl ProxyTrust {
     }
 
     /// The addresses in these networks, such as `10.0.0.0/8`. A bare address is a network of one.
+    /// Fails on a text that is neither.
     pub fn cidrs(networks: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, ConfigError> {
         let parse = |text: &str| {
             let address = || text.parse().map(|ip: IpAddr| ip.to_canonical().into());

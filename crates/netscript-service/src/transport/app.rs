@@ -58,7 +58,8 @@ impl ServiceApp {
         Ok(http::Response::from_parts(head, body.collect().await?.to_bytes()))
     }
 
-    /// Runs the startup hooks, for a host that owns the listener.
+    /// Runs the startup hooks, for a host that owns the listener. Fails if one does, after it has
+    /// run the shutdown hooks.
     pub async fn start(&self) -> Result<(), StartError> {
         self.lifecycle().start().await
     }

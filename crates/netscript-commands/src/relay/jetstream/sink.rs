@@ -26,7 +26,8 @@ pub struct NatsSink {
 impl NatsSink {
     /// A sink for a `nats://` or `tls://` URL, which may hold `user:password@` or `token@`.
     ///
-    /// It connects in the background, so a service can start while the broker is down.
+    /// It connects in the background, so a service can start while the broker is down. Fails if the
+    /// URL is invalid, or if the prefix is no subject or has a wildcard.
     pub async fn connect(url: &str, subject_prefix: &str) -> Result<Self, SetupError> {
         let jetstream = connect(url, subject_prefix).await?;
         Ok(Self { jetstream, prefix: subject_prefix.to_owned() })

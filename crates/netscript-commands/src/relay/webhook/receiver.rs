@@ -34,7 +34,8 @@ impl<S: Store> WebhookReceiver<S> {
     }
 
     /// Checks one request to `service` and consumes its event. A repeat succeeds with no effect, and
-    /// so does a topic that the consumer does not handle.
+    /// so does a topic that the consumer does not handle. Fails if the request is not properly
+    /// signed or cannot be read, or if the store or the handler fails.
     pub async fn receive(
         &self,
         service: &str,

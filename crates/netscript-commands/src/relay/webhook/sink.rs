@@ -27,7 +27,8 @@ pub struct WebhookSink {
 impl WebhookSink {
     /// A sink for an `http` or `https` URL. The secret is `whsec_`, then the key in base64.
     ///
-    /// During a rotation, give several with spaces or commas between them: each signs.
+    /// During a rotation, give several with spaces or commas between them: each signs. Fails if the
+    /// URL or a secret has another form, or if the HTTP client cannot start.
     pub fn new(url: &str, secret: &str) -> Result<Self, SetupError> {
         let error = |problem| SetupError::new("relay", problem);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));

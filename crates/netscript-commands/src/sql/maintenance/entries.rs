@@ -133,7 +133,8 @@ impl<DB: Dialect> SqlStore<DB> {
         self.entries(PENDING, selection, limit).await
     }
 
-    /// Like [`pending`](Self::pending), for the entries that the relay has given up on.
+    /// Like [`pending`](Self::pending), for the entries that the relay has given up on. Fails if
+    /// the database does.
     pub async fn dead_letters(
         &self,
         selection: &Selection,

@@ -27,7 +27,8 @@ impl PostgresStore {
     ///
     /// It takes what [`connect_options`](Self::connect_options) does, and the pool's size as
     /// `max_connections` or `Maximum Pool Size`. It waits up to 30 seconds for the server, and
-    /// fails behind a pooler that would mix up prepared statements.
+    /// fails behind a pooler that would mix up prepared statements. It also fails if the string is
+    /// invalid, or if the server stays away or refuses.
     pub async fn connect(connection_string: &str) -> Result<Self, sqlx::Error> {
         let Settings { options, max_connections } = read(connection_string)?;
         let examined = timeout(START_TIMEOUT, examine(&options)).await;

@@ -12,7 +12,7 @@ pub trait Fixture: Send + Sync + 'static {
     /// A handle to the store.
     fn store(&self) -> Self::Store;
 
-    /// Sets the value, on the command's transaction.
+    /// Sets the value, on the command's transaction. Fails if the store does.
     fn write(
         &self,
         tx: &mut ConnectionOf<Self>,
@@ -20,6 +20,7 @@ pub trait Fixture: Send + Sync + 'static {
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Sets the value if it is `expected`, on the command's transaction, and says whether it did.
+    /// Fails if the store does.
     fn compare_and_set(
         &self,
         tx: &mut ConnectionOf<Self>,
@@ -27,13 +28,13 @@ pub trait Fixture: Send + Sync + 'static {
         value: &str,
     ) -> impl Future<Output = Result<bool, Failure>> + Send;
 
-    /// Reads what is committed.
+    /// Reads what is committed. Fails if the store does.
     fn inspect(&self) -> impl Future<Output = Result<Inspection, Failure>> + Send;
 
-    /// Commits `receipt` in place of the one with its id.
+    /// Commits `receipt` in place of the one with its id. Fails if the store does.
     fn seed_receipt(&self, receipt: Receipt) -> impl Future<Output = Result<(), Failure>> + Send;
 
-    /// Commits the value outside any command's transaction.
+    /// Commits the value outside any command's transaction. Fails if the store does.
     fn outside_write(&self, value: &str) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 

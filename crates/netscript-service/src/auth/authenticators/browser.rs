@@ -57,7 +57,7 @@ impl BrowserAuthenticator {
         Self::through(HttpTransport::discover(service_name)?)
     }
 
-    /// Asks the service at `url`.
+    /// Asks the service at `url`. Fails if [`HttpTransport::new`] refuses it.
     pub fn at(url: impl AsRef<str>) -> Result<Self, ConfigError> {
         Self::through(HttpTransport::new(url)?)
     }

@@ -15,7 +15,8 @@ pub struct InternalCredential {
 struct Mark;
 
 impl InternalCredential {
-    /// The authenticator for the service named `service`. It grants no scope and no role.
+    /// The authenticator for the service named `service`. It grants no scope and no role. Fails on
+    /// a name that [`InstallationSecret::derive_credential`] refuses.
     pub fn new(secret: &InstallationSecret, service: &str) -> Result<Self, ConfigError> {
         let principal = Principal::new("netscript:internal")
             .with_scheme(Scheme::Bearer)

@@ -37,7 +37,8 @@ impl ContractAuthorizer {
     }
 
     /// Declares the access to a raw route, for every method of exactly this path. It always needs
-    /// a principal, so a declaration never makes a path public.
+    /// a principal, so a declaration never makes a path public. Fails if the path is not exact and
+    /// absolute or was declared before, or if `access` needs no principal.
     pub fn raw_route(mut self, path: &str, access: Access) -> Result<Self, ConfigError> {
         self.0.coverage.declare_raw_route(path, access)?;
         Ok(self)

@@ -28,6 +28,7 @@ pub struct Tls {
 
 impl Tls {
     /// Reads two PEM files, as [`from_pem`](Self::from_pem) takes them, and again when they change.
+    /// Fails if one cannot be read, and as `from_pem` does.
     pub fn from_files(
         certificates: impl AsRef<Path>,
         key: impl AsRef<Path>,
@@ -39,6 +40,8 @@ impl Tls {
     }
 
     /// Takes the server's certificate followed by its chain, and its key without a passphrase.
+    /// Fails if either is not such PEM text or is unusable, or if the key does not belong to the
+    /// certificate.
     pub fn from_pem(
         certificates: impl AsRef<[u8]>,
         key: impl AsRef<[u8]>,

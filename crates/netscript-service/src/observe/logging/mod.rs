@@ -37,7 +37,8 @@ const LOUD_LIBRARIES: [&str; 7] =
 /// Sends logs to standard output, unless a subscriber is already installed.
 ///
 /// The level is `NETSCRIPT_LOG_LEVEL`; else debug if `NETSCRIPT_DEBUG` is set; else info. With the
-/// feature `otel`, this also starts the export that the `OTEL_*` variables ask for.
+/// feature `otel`, this also starts the export that the `OTEL_*` variables ask for. Fails if the
+/// level is unknown, or if that export cannot be set up.
 pub fn init() -> Result<(), ConfigError> {
     init_for(None)
 }

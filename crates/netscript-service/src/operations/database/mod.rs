@@ -15,10 +15,10 @@ use crate::observe::telemetry::{self, Pool, PoolUsage};
 
 /// A database client, for health and start-up checks. sqlx's SQLite and PostgreSQL pools are one.
 pub trait Database: Send + Sync + 'static {
-    /// Runs `SELECT 1`, or whatever else shows that queries work.
+    /// Runs `SELECT 1`, or whatever else shows that queries work. Fails if they do not.
     fn ping(&self) -> impl Future<Output = Result<(), BoxError>> + Send;
 
-    /// Closes the connections.
+    /// Closes the connections. An error counts as that of a shutdown hook.
     fn disconnect(&self) -> impl Future<Output = Result<(), BoxError>> + Send;
 
     /// The host and port that it connects to, for explaining a failure at start-up. Without them,

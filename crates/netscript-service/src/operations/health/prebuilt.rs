@@ -25,7 +25,8 @@ impl HealthCheck {
         })
     }
 
-    /// The check `service:<name>`, which wants a 2xx from `GET <base_url>/health` within 5 s.
+    /// The check `service:<name>`, which wants a 2xx from `GET <base_url>/health` within 5 s. Fails
+    /// if the URL is not `http` or `https`, or if the HTTP client cannot start.
     #[cfg(feature = "client")]
     pub fn service(name: &str, base_url: &str) -> Result<Self, crate::ConfigError> {
         let url = reqwest::Url::parse(base_url.trim()).ok();

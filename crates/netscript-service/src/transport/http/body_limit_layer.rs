@@ -14,7 +14,7 @@ use crate::{ConfigError, Request, Response};
 pub struct BodyLimitLayer(Arc<BodyLimit>);
 
 impl BodyLimitLayer {
-    /// Answers 413 to a body of more than `max_bytes`, which must be positive.
+    /// Answers 413 to a body of more than `max_bytes`, which must be positive. Fails if it is zero.
     pub fn new(max_bytes: usize) -> Result<Self, ConfigError> {
         let budget = Budget::default_limit(max_bytes);
         BodyLimit::new(max_bytes, BodyLimit::DEFAULT_IDLE_TIMEOUT, budget).map(Arc::new).map(Self)

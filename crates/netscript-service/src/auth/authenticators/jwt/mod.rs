@@ -61,7 +61,9 @@ pub struct JwtAuthenticator {
 }
 
 impl JwtAuthenticator {
-    /// Checks the options. Keys are not fetched before the first token needs them.
+    /// Checks the options. Keys are not fetched before the first token needs them. Fails if the
+    /// issuer or the audience is blank, or if the secret, the private key, the keys' URL or the
+    /// algorithms cannot be used.
     pub fn new(issuer: &str, audience: &str, keys: JwtKeys) -> Result<Self, ConfigError> {
         let (issuer, audience) = (issuer.trim(), audience.trim());
         if issuer.is_empty() || audience.is_empty() {
@@ -99,7 +101,8 @@ impl JwtAuthenticator {
     /// The key is the text in the file `NETSCRIPT_JWT_SECRET_FILE`, for HS256, or else the private
     /// key in `NETSCRIPT_JWT_PRIVATE_KEY_FILE`. Without either, the keys are those at
     /// `NETSCRIPT_JWT_JWKS_URL`, or else those that the issuer announces.
-    /// `NETSCRIPT_JWT_AUDIENCE_CLAIM` sets [`audience_claim`](Self::audience_claim).
+    /// `NETSCRIPT_JWT_AUDIENCE_CLAIM` sets [`audience_claim`](Self::audience_claim). Fails if a
+    /// required variable is unset or a file cannot be read, and as [`new`](Self::new) does.
     pub fn from_env() -> Result<Self, ConfigError> {
         let required =
             |name| env::var(name).ok_or_else(|| ConfigError::new(format!("{name} must be set.")));

@@ -1,6 +1,6 @@
 //! An application's own migrations, which sqlx keeps track of.
 
-use sqlx::migrate::{Migrate, MigrateError, Migrator};
+use sqlx::migrate::{Migrate, MigrateError, Migration, Migrator};
 
 use super::session::Session;
 use super::{Dialect, SqlStore};
@@ -12,13 +12,15 @@ impl<DB: Dialect<Connection: Migrate>> SqlStore<DB> {
     /// Each has a transaction of its own, under a lock, so several processes may call this at
     /// once. One that starts with `-- no-transaction` has only sqlx's lock, which on SQLite is none.
     ///
+    /// A newest file that has only `--` comments, or nothing, is left for a later start.
+    ///
     /// Fails if a migration does, or if one that was applied has been changed or removed.
     pub async fn run_migrations(&self, migrator: &Migrator) -> Result<(), MigrateError> {
         self.migrate().await?;
         for migration in migrator.iter() {
             // `run_direct` is sqlx's way around `run_to`, whose future is not `Send`.
             let up_to = Some(migration.version);
-            if migration.migration_type.is_down_migration() {
+            if migration.migration_type.is_down_migration() || is_unwritten(migration) {
                 continue;
             } else if migration.no_tx {
                 let mut connection = self.pool.acquire().await?;
@@ -33,4 +35,10 @@ impl<DB: Dialect<Connection: Migrate>> SqlStore<DB> {
         }
         Ok(())
     }
+}
+
+/// Editors and `sqlx migrate add` make the file first, and a watcher restarts the service at once.
+/// If that counted as applied, the statements that follow would be a forbidden change.
+fn is_unwritten(migration: &Migration) -> bool {
+    migration.sql.as_str().lines().map(str::trim).all(|it| it.is_empty() || it.starts_with("--"))
 }

@@ -8,6 +8,7 @@ on_both_databases!(
     replicas_that_start_at_once_apply_each_migration_once,
     a_failed_migration_leaves_nothing_and_keeps_those_before_it,
     a_migration_can_run_outside_a_transaction,
+    a_file_that_was_empty_at_one_start_is_applied_once_it_is_written,
 );
 
 const CREATE: &str = "CREATE TABLE tag (name text)";
@@ -67,6 +68,22 @@ async fn a_migration_can_run_outside_a_transaction<B: Backend<Connection: Migrat
         if B::IS_POSTGRES { "-- no-transaction\nVACUUM tag" } else { "-- no-transaction\nVACUUM" };
     db.store.run_migrations(&migrator(&[CREATE, vacuum, FILL])).await.unwrap();
     assert_eq!(db.number("SELECT count(*) FROM _sqlx_migrations").await, 3);
+}
+
+async fn a_file_that_was_empty_at_one_start_is_applied_once_it_is_written<B>(db: Db<B>)
+where
+    B: Backend<Connection: Migrate>,
+{
+    for unwritten in ["", " \r\n", "-- Add migration script here\n"] {
+        db.store.run_migrations(&migrator(&[CREATE, unwritten])).await.unwrap();
+    }
+    let written = "-- The first tag\nINSERT INTO tag VALUES ('first')";
+    db.store.run_migrations(&migrator(&[CREATE, written])).await.unwrap();
+    assert_eq!(db.sql("SELECT name FROM tag").await, ["first"]);
+
+    // One that stays empty holds up no other.
+    db.store.run_migrations(&migrator(&[CREATE, written, "", FILL])).await.unwrap();
+    assert_eq!(db.number("SELECT count(*) FROM _sqlx_migrations").await, 4);
 }
 
 #[cfg(feature = "postgres")]

@@ -1,6 +1,7 @@
 //! One visit to the store: results go in, and leased rows come out.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::sync::atomic::Ordering;
 
 use tokio::time::Instant;
@@ -22,20 +23,23 @@ pub(super) struct Progress {
 }
 
 impl<S: OutboxStore> Shared<S> {
+    /// Leaves the results in `finished` unless the store has answered.
     pub(super) async fn exchange(
         &self,
         lane: &Lane,
-        finished: Vec<Finished>,
+        finished: &mut Vec<Finished>,
         leases: bool,
     ) -> Result<Progress, RelayError> {
         let now = self.policy.sources.now().ok_or(RelayError::InvalidClock)?;
         let expiry = Instant::now() + self.policy.lease;
         let (mut results, mut endings) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for Finished { id, token, attempt, verdict, span } in finished {
-            let settlement =
-                Settlement { id, disposition: self.disposition(verdict, attempt, now) };
-            results.entry(token).or_default().push(settlement.clone());
-            endings.push((settlement, span));
+        for Finished { id, token, attempt, verdict, .. } in finished.iter() {
+            let settlement = Settlement {
+                id: id.clone(),
+                disposition: self.disposition(verdict, *attempt, now),
+            };
+            results.entry(token.clone()).or_default().push(settlement.clone());
+            endings.push(settlement);
         }
         let request = Exchange {
             service: self.service().map(str::to_owned),
@@ -47,8 +51,10 @@ impl<S: OutboxStore> Shared<S> {
             lane.queue.exchange(&request).await.map_err(RelayError::Store)?;
 
         let mut delivered = 0;
-        for (settlement, mut span) in endings {
-            if self.is_delivered(lane, &settlement, settled.contains(&settlement.id)) {
+        for (settlement, Finished { mut span, is_repeat, .. }) in endings.iter().zip(take(finished))
+        {
+            let is_recorded = is_repeat || settled.contains(&settlement.id);
+            if self.is_delivered(lane, settlement, is_recorded) {
                 delivered += 1;
                 span.iter_mut().for_each(mark_delivered);
             }
@@ -100,10 +106,10 @@ impl<S: OutboxStore> Shared<S> {
         is_recorded && matches!(settlement.disposition, Disposition::Published(_))
     }
 
-    fn disposition(&self, verdict: Verdict, attempt: u32, now: Timestamp) -> Disposition {
+    fn disposition(&self, verdict: &Verdict, attempt: u32, now: Timestamp) -> Disposition {
         let policy = &self.policy;
-        match verdict {
-            Verdict::Published(acceptance) => Disposition::Published(acceptance),
+        match *verdict {
+            Verdict::Published(ref acceptance) => Disposition::Published(acceptance.clone()),
             Verdict::Unsent => Disposition::HandedBack,
             Verdict::Failed(class, None) => Disposition::Terminal(class),
             Verdict::Failed(class, _) if attempt >= policy.max_attempts => {

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
 use super::exchange::Progress;
-use super::publish::Leased;
+use super::publish::{Finished, Leased};
 use super::queue::Queue;
 use super::sink::ErasedSink;
 use super::{OutboxStore, RelayError, Shared};
@@ -59,7 +59,7 @@ impl<S: OutboxStore> Shared<S> {
         let is_endless = shift == Shift::Endless;
         let mut wakeups = lane.queue.wakeups().fuse();
         let (mut waiting, mut running) = (VecDeque::<Leased>::new(), FuturesUnordered::new());
-        let mut finished = Vec::new();
+        let (mut finished, mut unrecorded) = (Vec::new(), Vec::<Finished>::new());
         let mut exchange = Box::pin(Fuse::terminated());
         let (mut may_be_due, mut is_failing) = (true, false);
         let mut next_poll = Instant::now() + self.policy.poll_interval;
@@ -86,26 +86,31 @@ impl<S: OutboxStore> Shared<S> {
                     finished.push(result);
                     may_be_due |= is_endless && lane.queue.is_ordered();
                 }
-                progress = &mut exchange, if !is_free => match progress {
+                (progress, results) = &mut exchange, if !is_free => match progress {
                     Ok(Progress { delivered, rows, is_full, has_more }) => {
                         may_be_due |= if is_endless { is_full || has_more } else { has_more && rows.is_empty() };
                         waiting.extend(rows);
                         outcome = outcome.map(|count: usize| count.saturating_add(delivered));
                     }
-                    // Results stay leased after an error, since their write may have committed.
+                    // Results are written again, or their keys would wait out the lease.
                     Err(error) if is_endless => {
                         log_failure(lane, &error);
+                        unrecorded.extend(results);
                         (is_failing, next_poll) = (true, Instant::now() + self.policy.poll_interval);
                     }
                     Err(error) => outcome = outcome.and(Err(error)),
                 },
                 () = ready(()), if is_free && has_business => {
-                    exchange.set(self.exchange(lane, take(&mut finished), leases).fuse());
+                    let mut results = take(&mut finished);
+                    let visit = async move { (self.exchange(lane, &mut results, leases).await, results) };
+                    exchange.set(visit.fuse());
                     may_be_due &= !leases;
                 }
                 Some(()) = wakeups.next(), if is_endless && !may_be_due => may_be_due = true,
                 () = sleep_until(next_poll), if is_endless => {
                     (may_be_due, is_failing) = (true, false);
+                    let leased = unrecorded.drain(..).filter(|result| Instant::now() < result.expiry);
+                    finished.extend(leased.map(|result| Finished { is_repeat: true, ..result }));
                     next_poll = Instant::now() + self.policy.poll_interval;
                 }
                 () = until_stale(waiting.front()) => {}

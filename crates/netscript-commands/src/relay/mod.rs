@@ -76,14 +76,26 @@ impl<S: OutboxStore> Shared<S> {
         self.service.get().map(String::as_str)
     }
 
+    async fn register(&self) -> Result<(), Failure> {
+        for lane in &self.lanes {
+            lane.queue.register(self.service()).await?;
+        }
+        Ok(())
+    }
+
+    async fn tidy(&self) -> Result<(), Failure> {
+        // Or events could be pruned from under a subscription that is just starting.
+        self.register().await?;
+        let names: Vec<_> = self.lanes.iter().map(|lane| &*lane.name).collect();
+        let now = self.policy.sources.now();
+        let cutoff = now.and_then(|now| now.checked_sub(self.policy.retention));
+        self.store.tidy(self.service(), &names, cutoff.unwrap_or(Timestamp::UNIX_EPOCH)).await
+    }
+
     async fn keep_tidy(&self) {
         let retention = self.policy.retention;
-        let names: Vec<_> = self.lanes.iter().map(|lane| &*lane.name).collect();
         loop {
-            let cutoff = self.policy.sources.now().and_then(|now| now.checked_sub(retention));
-            let tidied =
-                self.store.tidy(self.service(), &names, cutoff.unwrap_or(Timestamp::UNIX_EPOCH));
-            if let Err(error) = tidied.await {
+            if let Err(error) = self.tidy().await {
                 let error = &error as &dyn std::error::Error;
                 contain(|| tracing::warn!(error, "outbox pruning failed"));
             }
@@ -107,10 +119,7 @@ impl<S: OutboxStore> Relay<S> {
     /// Records the subscriptions without delivering, so that events wait for them from now on and
     /// count in the backlog. A relay does this by itself before it delivers. Fails if the store does.
     pub async fn register(&self) -> Result<(), Failure> {
-        for lane in &self.0.lanes {
-            lane.queue.register(self.0.service()).await?;
-        }
-        Ok(())
+        self.0.register().await
     }
 
     /// The store that it drains.

@@ -46,6 +46,9 @@ pub(super) struct Finished {
     pub(super) verdict: Verdict,
     /// Stays open until the settlement, which it covers.
     pub(super) span: Option<CommandSpan>,
+    pub(super) expiry: Instant,
+    /// A write of it has failed, which may have committed all the same.
+    pub(super) is_repeat: bool,
 }
 
 impl<S: OutboxStore> Shared<S> {
@@ -56,6 +59,8 @@ impl<S: OutboxStore> Shared<S> {
             attempt: u32::try_from(leased.row.attempt_count).unwrap_or(0),
             verdict: Verdict::Unsent,
             span: None,
+            expiry: leased.expiry,
+            is_repeat: false,
         };
         let _slot = timeout_at(leased.start_by, lane.slots.acquire()).await;
         if self.is_halted(caller)

@@ -41,8 +41,8 @@ pub(crate) trait Remote: Send + Sync {
 #[cfg_attr(not(feature = "nats"), allow(dead_code, reason = "JetStream is the only remote"))]
 pub(crate) struct Importer<'a> {
     pub(crate) recipient: Recipient,
-    pub(crate) topics: &'a [&'static str],
     pub(crate) skips_history: bool,
+    /// Keeps an event, if the subscription has its topic.
     pub(crate) store: &'a (dyn Fn(EventRow) -> BoxFuture<'a, Result<(), Failure>> + Send + Sync),
 }
 

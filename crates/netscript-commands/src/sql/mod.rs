@@ -17,7 +17,7 @@ mod sqlite;
 mod transaction;
 mod wakeups;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -58,6 +58,8 @@ pub struct SqlStore<DB: Dialect> {
     owner: Owner,
     /// The services and destinations that this store has recorded as having a relay.
     announced: Arc<Mutex<BTreeSet<Recipient>>>,
+    /// For each service, the position up to which its relay has no event left to prune.
+    tidied: Arc<Mutex<BTreeMap<String, i64>>>,
     wakeups: Arc<Wakeups>,
     /// An unused connection, without which an in-memory database could vanish with the pool's last.
     anchor: Option<Arc<Mutex<DB::Connection>>>,
@@ -82,6 +84,7 @@ impl<DB: Dialect> SqlStore<DB> {
             writers: DB::SINGLE_WRITER.then(Arc::default),
             owner: Owner::default(),
             announced: Arc::default(),
+            tidied: Arc::default(),
             wakeups: Arc::default(),
             anchor: None,
         }
@@ -130,6 +133,7 @@ impl<DB: Dialect> Clone for SqlStore<DB> {
             notices_hangups: self.notices_hangups,
             owner: self.owner.clone(),
             announced: self.announced.clone(),
+            tidied: self.tidied.clone(),
             wakeups: self.wakeups.clone(),
             anchor: self.anchor.clone(),
         }

@@ -221,7 +221,7 @@ mod tests {
     async fn the_relay_reads_no_settled_row() {
         let store = SqliteStore::connect("sqlite::memory:").await.unwrap();
         store.migrate().await.unwrap();
-        let EventStatements { lease, finish, promote, .. } = Sqlite::EVENTS;
+        let EventStatements { lease, finish, promote, redrive, discard, .. } = Sqlite::EVENTS;
         for (statement, index) in [
             (Sqlite::LEASE, "command_outbox_destination (destination=? AND service=? AND"),
             (Sqlite::SETTLE, "(id=?)"),
@@ -229,6 +229,8 @@ mod tests {
             (finish, "(id=? AND"),
             (promote, "(id=? AND"),
             (promote, "command_delivery_key"),
+            (redrive[0], "(id=?)"),
+            (discard[1], "(id=? AND"),
         ] {
             let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN QUERY PLAN {statement}")));
             let rows = explain.fetch_all(store.pool()).await.unwrap();

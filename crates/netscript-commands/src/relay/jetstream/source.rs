@@ -73,9 +73,7 @@ impl NatsSource {
         let mut messages = self.durable_consumer(importer).await?.messages().await?;
         while let Some(message) = messages.next().await.transpose()? {
             let topic = message.subject.get(self.prefix.len() + 1..).unwrap_or_default();
-            if importer.topics.contains(&topic) {
-                (importer.store)(event_of(&message, topic)?).await?;
-            }
+            (importer.store)(event_of(&message, topic)?).await?;
             message.ack().await?;
         }
         Ok(())

@@ -15,7 +15,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
 /// The body is `{"data":<payload>,"type":"<topic>"}` and `webhook-id` is the dedupe key. Any 2xx
-/// is success, `Retry-After` is obeyed, and a 410 ends the attempts. Redirects are not followed, and proxy variables apply only to HTTPS.
+/// is success, `Retry-After` is obeyed, and a 410 ends the attempts. Redirects are not followed, and
+/// proxy variables apply only to HTTPS.
 #[derive(Clone)]
 pub struct WebhookSink {
     client: Client,

@@ -20,6 +20,8 @@ const PAGE_BYTES: i64 = 1 << 20;
 /// How long one read waits for a writer. The server ends one that has fallen silent after 5 s.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+const STANDBY: &str = "a standby cannot tell which events are still to commit; use the primary";
+
 macro_rules! sizes {
     ($keyed:literal) => {
         concat!(
@@ -99,10 +101,11 @@ impl<DB: Dialect> Session<DB> {
         let (started, mut awaited) = (Instant::now(), None::<Vec<String>>);
         loop {
             let rows = self.fetch(query, &[]).await?;
-            let writers = rows.iter().filter_map(|row| DB::text(row, 0));
+            let writers: Option<Vec<_>> = rows.iter().map(|row| DB::text(row, 0)).collect();
+            let writers = writers.ok_or_else(|| sqlx::Error::Configuration(STANDBY.into()))?;
             let is_awaited =
                 |writer: &String| awaited.as_ref().is_none_or(|all| all.contains(writer));
-            let remaining: Vec<_> = writers.filter(is_awaited).collect();
+            let remaining: Vec<_> = writers.into_iter().filter(is_awaited).collect();
             if remaining.is_empty() || started.elapsed() > PATIENCE {
                 return Ok(remaining.is_empty());
             }

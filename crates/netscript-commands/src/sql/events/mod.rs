@@ -5,9 +5,10 @@
 //! key, only the first is ever due.
 
 mod log;
+mod rows;
 mod statements;
 mod subscribed;
 
+pub(super) use self::rows::{fetch_for, promote};
 pub(super) use self::statements::{EventStatements, event_statements};
-pub(super) use self::subscribed::promote;
 pub(crate) use self::subscribed::{Source, Subscribed};

@@ -6,6 +6,7 @@
 #[allow(unreachable_pub, reason = "the sealed part of `Dialect` names it")]
 pub struct EventStatements {
     /// The transactions that may have drawn a position and not yet committed, if there can be any.
+    /// A null says that this server cannot see them.
     pub(in crate::sql) writers: Option<&'static str>,
     /// Takes the service, the topics, and the positions after and through which to read. A row
     /// without a topic says that events have been pruned since that start.
@@ -23,6 +24,12 @@ pub struct EventStatements {
     pub(in crate::sql) promote: &'static str,
     /// Takes the time, the token, the expiry and the limit. Returns the `leased_columns` and the key.
     pub(in crate::sql) lease: &'static str,
+    /// For messages and for events. They take the ids of dead letters and the time. Each returns a
+    /// row for each one, with the key that it lets go.
+    pub(in crate::sql) redrive: [&'static str; 2],
+    pub(in crate::sql) discard: [&'static str; 2],
+    /// Takes a limit. Deletes so many rows, and returns one for each.
+    pub(in crate::sql) forget: &'static str,
     /// Takes a service and its destinations, and the times from and before which rows were due.
     /// Returns when each deleted row was due.
     pub(in crate::sql) prune_messages: &'static str,
@@ -86,6 +93,22 @@ macro_rules! event_statements {
                    correlation_id, destination, topic, payload_json, id, traceparent, tracestate,
                    available_at, CAST(attempt_count AS bigint), claim_token, claim_until, order_key"
             ),
+            redrive: [
+                event_statements!(@redrive $items, $one_of, "netscript_command_outbox"),
+                event_statements!(@redrive $items, $one_of, "netscript_command_delivery"),
+            ],
+            discard: [
+                event_statements!(@dead $items, $one_of, "DELETE FROM netscript_command_outbox", "NULL"),
+                event_statements!(@dead $items, $one_of, "DELETE FROM netscript_command_delivery", "order_key"),
+            ],
+            forget: concat!(
+                "DELETE FROM netscript_command_delivery WHERE service = $1 AND destination = $2 AND id",
+                $one_of!(
+                    "SELECT id FROM netscript_command_delivery
+                     WHERE service = $1 AND destination = $2 LIMIT $3"
+                ),
+                " RETURNING 1"
+            ),
             prune_messages: concat!(
                 "DELETE FROM netscript_command_outbox WHERE id",
                 $one_of!(
@@ -120,6 +143,30 @@ macro_rules! event_statements {
                 " ORDER BY e.position LIMIT 1) FROM netscript_command_subscription AS s"
             ),
         }
+    };
+    (@redrive $items:ident, $one_of:ident, $table:literal) => {
+        event_statements!(
+            @dead $items,
+            $one_of,
+            concat!(
+                "UPDATE ",
+                $table,
+                " SET terminal_at = NULL, attempt_count = 0, available_at = $4,
+                   claim_token = NULL, claim_until = NULL"
+            ),
+            "NULL"
+        )
+    };
+    // Spelled unlike the condition of the index of all dead letters, so that the ids are looked up.
+    (@dead $items:ident, $one_of:ident, $action:expr, $returned:literal) => {
+        concat!(
+            $action,
+            " WHERE service = $1 AND destination = $2
+                AND CASE WHEN terminal_at IS NULL THEN 0 ELSE 1 END = 1 AND id",
+            $one_of!("SELECT value FROM ", $items!("$3")),
+            " RETURNING ",
+            $returned
+        )
     };
     (@uncopied $items:ident, $one_of:ident) => {
         concat!(

@@ -1,20 +1,24 @@
 //! One subscription's rows. Each visit of its lane is one transaction.
 
+use std::collections::BTreeSet;
+
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use tokio::sync::Mutex;
 
 use super::log::Reach;
+use super::rows::{fetch_for, promote, settle};
 use crate::relay::queue::{Exchange, Exchanged, Importer, Queue, Remote};
-use crate::relay::{Disposition, Recipient, Settlement};
+use crate::relay::{Lease, Recipient};
 use crate::sql::driver::{Param, list};
-use crate::sql::outbox::{Change, leased_row};
+use crate::sql::outbox::leased_row;
 use crate::sql::session::{Session, in_time};
 use crate::sql::wakeups::Work;
 use crate::sql::{Dialect, SqlStore};
 use crate::store::EventRow;
-use crate::{Failure, StorePhase, Timestamp};
+use crate::telemetry::contain;
+use crate::{Failure, StorePhase};
 
 /// The topics are stored, so that during a rollout an old replica does not step over a new one.
 const REGISTER: &str = "
@@ -27,12 +31,6 @@ const POSITION: &str = "
 
 const ADVANCE: &str = "
     UPDATE netscript_command_subscription SET position = $3 WHERE service = $1 AND destination = $2";
-
-const RELEASE: &str = "
-    UPDATE netscript_command_delivery
-    SET claim_token = NULL, claim_until = NULL, available_at = coalesce($5, available_at),
-        terminal_at = $6, last_failure = coalesce($7, last_failure), attempt_count = attempt_count - $8
-    WHERE service = $1 AND destination = $2 AND id = $3 AND claim_token = $4 RETURNING id";
 
 const IMPORT: &str = "
     INSERT INTO netscript_command_delivery (service, destination, id, execution_id, command_name,
@@ -82,17 +80,34 @@ impl<DB: Dialect> Subscribed<DB> {
             };
             let topics = list(self.topics.iter().copied());
             let params = [(&topics).into(), Param::Position(start)];
-            fetch(&mut session, &recipient, REGISTER, params).await?;
+            fetch_for(&mut session, &recipient, REGISTER, params).await?;
             session.commit().await?;
             *registered = Some(recipient.service.clone());
         }
         Ok(recipient)
     }
 
+    /// Takes the subscription's lock, and gives its position and its topics.
+    ///
+    /// The stored topics are those of the replica that started last, which need not be the newest.
+    /// So ours count too.
+    async fn lock(
+        &self,
+        session: &mut Session<DB>,
+        recipient: &Recipient,
+    ) -> sqlx::Result<(Option<i64>, BTreeSet<String>)> {
+        let row = fetch_for(session, recipient, DB::EVENTS.lock, []).await?.pop();
+        let stored = row.as_ref().and_then(|row| DB::text(row, 1));
+        let mut topics: BTreeSet<_> =
+            stored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        topics.extend(self.topics.iter().map(|&topic| topic.to_owned()));
+        Ok((row.and_then(|row| DB::integer(&row, 0)), topics))
+    }
+
     /// The stored position, and the page of the log after it.
     async fn unread(&self, recipient: &Recipient) -> sqlx::Result<Option<(i64, Reach)>> {
         let mut reader = Session::reading(&self.store).await?;
-        let rows = fetch(&mut reader, recipient, POSITION, []).await?;
+        let rows = fetch_for(&mut reader, recipient, POSITION, []).await?;
         if rows.is_empty() {
             // It has been forgotten while it ran, so its next visit starts it anew.
             *self.registered.lock().await = None;
@@ -117,7 +132,7 @@ impl<DB: Dialect> Subscribed<DB> {
 
         let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
         if unread.is_some() || !request.results.is_empty() {
-            let locked = fetch(&mut session, &recipient, DB::EVENTS.lock, []).await?;
+            let (position, topics) = self.lock(&mut session, &recipient).await?;
             let mut keys = Vec::new();
             for (token, settlements) in &request.results {
                 let rows = settle(&mut session, &recipient, token, now, settlements).await?;
@@ -125,30 +140,64 @@ impl<DB: Dialect> Subscribed<DB> {
                 keys.extend(rows.iter().filter_map(|row| DB::text(row, 1)));
             }
             // Another replica may have copied some or all of the page meanwhile.
-            let stored = locked.first().and_then(|row| DB::integer(row, 0).zip(DB::text(row, 1)));
-            if let Some((page, (after, topics))) = unread.zip(stored)
+            if let Some((page, after)) = unread.zip(position)
                 && page.contains(&after)
             {
+                let topics = list(topics);
                 let params = [after.into(), page.end.into(), now.into(), (&topics).into()];
-                let rows = fetch(&mut session, &recipient, DB::EVENTS.copy, params).await?;
+                let rows = fetch_for(&mut session, &recipient, DB::EVENTS.copy, params).await?;
                 keys.extend(rows.iter().filter_map(|row| DB::text(row, 0)));
-                fetch(&mut session, &recipient, ADVANCE, [page.end.into()]).await?;
+                fetch_for(&mut session, &recipient, ADVANCE, [page.end.into()]).await?;
             }
             promote(&mut session, &recipient, keys, now).await?;
         }
         if let Some(lease) = &request.lease {
             let limit = Param::Integer(lease.limit() as i64);
             let params = [now.into(), lease.token().into(), lease.until().into(), limit];
-            let rows = fetch(&mut session, &recipient, DB::EVENTS.lease, params).await?;
+            let rows = fetch_for(&mut session, &recipient, DB::EVENTS.lease, params).await?;
             answer.rows.extend(rows.iter().map(|row| (leased_row::<DB>(row), DB::text(row, 15))));
         }
-        session.commit().await.map(|()| answer)
+        session.commit().await?;
+        if let Some(lease) = &request.lease
+            && answer.rows.iter().any(|(leased, _)| !self.topics.contains(&&*leased.row.topic))
+        {
+            self.drop_removed_topics(&recipient, lease, &mut answer).await?;
+        }
+        Ok(answer)
+    }
+
+    /// Deletes the leased rows of topics that the subscription no longer has. Nobody could handle
+    /// them, and they would hold their keys.
+    async fn drop_removed_topics(
+        &self,
+        recipient: &Recipient,
+        lease: &Lease,
+        answer: &mut Exchanged,
+    ) -> sqlx::Result<()> {
+        let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
+        let (_, topics) = self.lock(&mut session, recipient).await?;
+        let removed = answer.rows.extract_if(.., |(leased, _)| !topics.contains(&leased.row.topic));
+        let ids = list(removed.map(|(leased, _)| leased.row.id));
+        let params = [(&ids).into(), lease.token().into()];
+        let gone = fetch_for(&mut session, recipient, DB::EVENTS.finish, params).await?;
+        let keys = gone.iter().filter_map(|row| DB::text(row, 1)).collect();
+        promote(&mut session, recipient, keys, lease.now()).await?;
+        session.commit().await?;
+        if !gone.is_empty() {
+            answer.has_more = true;
+            let destination = &self.name;
+            contain(|| tracing::warn!(destination, ids, "events of a removed topic were dropped"));
+        }
+        Ok(())
     }
 
     async fn store_remote(&self, caller: Option<&str>, event: EventRow) -> sqlx::Result<()> {
         let recipient = self.recipient(caller).await?;
         let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
-        fetch(&mut session, &recipient, DB::EVENTS.lock, []).await?;
+        let (_, topics) = self.lock(&mut session, &recipient).await?;
+        if !topics.contains(&event.topic) {
+            return session.commit().await;
+        }
         let params = [
             (&event.id).into(),
             (&event.origin.execution_id).into(),
@@ -162,7 +211,7 @@ impl<DB: Dialect> Subscribed<DB> {
             Param::Text(event.tracestate.as_deref()),
             event.occurred_at.into(),
         ];
-        fetch(&mut session, &recipient, IMPORT, params).await?;
+        fetch_for(&mut session, &recipient, IMPORT, params).await?;
         promote(&mut session, &recipient, Vec::from_iter(event.order_key), event.occurred_at)
             .await?;
         session.commit().await?;
@@ -200,63 +249,7 @@ impl<DB: Dialect> Queue for Subscribed<DB> {
             };
             let recipient = Recipient::new(self.store.owner.of(service), &self.name);
             let skips_history = self.source.skips_history;
-            remote
-                .pull(Importer { recipient, topics: &self.topics, skips_history, store: &store })
-                .await;
+            remote.pull(Importer { recipient, skips_history, store: &store }).await;
         })
     }
-}
-
-/// Runs a statement of a subscription, which takes its service and its name first.
-async fn fetch<DB: Dialect, const N: usize>(
-    session: &mut Session<DB>,
-    recipient: &Recipient,
-    sql: &'static str,
-    more: [Param<'_>; N],
-) -> sqlx::Result<Vec<DB::Row>> {
-    let first = [Param::from(&recipient.service), Param::from(&recipient.destination)];
-    session.fetch(sql, &[&first[..], &more[..]].concat()).await
-}
-
-/// Returns the id of each row that it changed, and the key of each that is gone.
-async fn settle<DB: Dialect>(
-    session: &mut Session<DB>,
-    recipient: &Recipient,
-    token: &str,
-    now: Timestamp,
-    settlements: &[Settlement],
-) -> sqlx::Result<Vec<DB::Row>> {
-    let is_delivered = |row: &&Settlement| matches!(row.disposition(), Disposition::Published(_));
-    let (delivered, others): (Vec<_>, Vec<_>) = settlements.iter().partition(is_delivered);
-    let ids = list(delivered.into_iter().map(Settlement::id));
-    let mut rows =
-        fetch(session, recipient, DB::EVENTS.finish, [(&ids).into(), token.into()]).await?;
-    for row in others {
-        let Change { retry, terminal, failure, refund, .. } = Change::new(row.disposition(), now);
-        let params = [
-            row.id().into(),
-            token.into(),
-            Param::Time(retry),
-            Param::Time(terminal),
-            Param::Text(failure),
-            Param::Integer(refund.unwrap_or(0).into()),
-        ];
-        rows.extend(fetch(session, recipient, RELEASE, params).await?);
-    }
-    Ok(rows)
-}
-
-/// Lets the first row of each key go. The session must hold the subscription's lock.
-pub(in crate::sql) async fn promote<DB: Dialect>(
-    session: &mut Session<DB>,
-    recipient: &Recipient,
-    mut keys: Vec<String>,
-    now: Timestamp,
-) -> sqlx::Result<()> {
-    if !keys.is_empty() {
-        keys.sort_unstable();
-        keys.dedup();
-        fetch(session, recipient, DB::EVENTS.promote, [(&list(keys)).into(), now.into()]).await?;
-    }
-    Ok(())
 }

@@ -1,46 +1,16 @@
-//! Redriving and discarding, a page at a time so that live work goes on.
+//! Redriving, discarding and forgetting, a page at a time so that live work goes on.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::Selection;
 use super::entries::selecting;
 use crate::relay::Recipient;
-use crate::sql::events::promote;
+use crate::sql::driver::{Param, list};
+use crate::sql::events::{fetch_for, promote};
 use crate::sql::session::{Session, in_time};
 use crate::sql::wakeups::Work;
 use crate::sql::{Dialect, SqlStore};
 use crate::{Failure, StorePhase, Timestamp};
-
-/// Does `$action` to a page of the selected rows that died by the time `$4`.
-macro_rules! on_dead_rows {
-    ($action:expr, $table:literal) => {
-        selecting!(
-            concat!($action, " WHERE terminal_at IS NOT NULL AND"),
-            concat!("AND id IN (SELECT id FROM ", $table, " WHERE terminal_at <= $4 AND");
-            "LIMIT 500) RETURNING destination"
-        )
-    };
-}
-
-macro_rules! redrive {
-    ($table:literal) => {
-        on_dead_rows!(
-            concat!(
-                "UPDATE ",
-                $table,
-                " SET terminal_at = NULL, attempt_count = 0, available_at = $5,
-                   claim_token = NULL, claim_until = NULL"
-            ),
-            $table
-        )
-    };
-}
-
-const REDRIVE: [[&str; 2]; 2] =
-    [redrive!("netscript_command_outbox"), redrive!("netscript_command_delivery")];
-
-const DISCARD_MESSAGES: [&str; 2] =
-    on_dead_rows!("DELETE FROM netscript_command_outbox", "netscript_command_outbox");
 
 const LAST_DEATH: [&str; 2] = selecting!(
     "SELECT max(terminal_at) FROM netscript_command_outbox WHERE terminal_at IS NOT NULL AND",
@@ -48,96 +18,106 @@ const LAST_DEATH: [&str; 2] = selecting!(
     ""
 );
 
-const DISCARD_EVENT: &str = "
-    DELETE FROM netscript_command_delivery
-    WHERE service = $1 AND destination = $2 AND id = $3 AND terminal_at IS NOT NULL RETURNING order_key";
+const DEAD_PAGE: [&str; 2] = selecting!(
+    "SELECT service, destination, id FROM netscript_command_outbox WHERE terminal_at <= $4 AND",
+    "UNION ALL SELECT service, destination, id FROM netscript_command_delivery WHERE terminal_at <= $4 AND";
+    "LIMIT 500"
+);
 
 const FORGET: &str = "
     DELETE FROM netscript_command_subscription WHERE service = $1 AND destination = $2 RETURNING 1";
 
-const FORGET_EVENTS: &str = "
-    DELETE FROM netscript_command_delivery WHERE service = $1 AND destination = $2 AND id IN (
-      SELECT id FROM netscript_command_delivery WHERE service = $1 AND destination = $2 LIMIT 5000)
-    RETURNING 1";
+const FORGOTTEN_AT_ONCE: usize = 5000;
 
 impl<DB: Dialect> SqlStore<DB> {
     /// Makes the selected dead letters due now, with fresh attempts, and gives their number.
     /// If the database fails midway, some have been redriven.
     pub async fn redrive_all(&self, selection: &Selection) -> Result<u64, Failure> {
-        let mut redriven = 0;
-        for statements in REDRIVE {
-            redriven += self.for_each_page(statements, selection).await?;
-        }
-        Ok(redriven)
+        self.treat_dead_letters(selection, DB::EVENTS.redrive).await
     }
 
     /// Deletes the selected dead letters for good, which lets the later events of their keys go.
     /// Gives their number. If the database fails midway, some have been deleted.
     pub async fn discard(&self, selection: &Selection) -> Result<u64, Failure> {
-        let mut discarded = self.for_each_page(DISCARD_MESSAGES, selection).await?;
-        loop {
-            let page = self.dead_letters(selection, 100).await?;
-            let before = discarded;
-            for recipient in BTreeSet::from_iter(page.iter().map(|entry| &entry.recipient)) {
-                let ids = page.iter().filter(|it| it.recipient == *recipient).map(|it| &*it.id);
-                let deleting = self.discard_events(recipient, ids.collect());
-                discarded += in_time(StorePhase::Business, deleting).await?;
-            }
-            if discarded == before {
-                return Ok(discarded);
-            }
-        }
+        self.treat_dead_letters(selection, DB::EVENTS.discard).await
     }
 
     /// Deletes a subscription that no relay has any more, with the events that waited for it, so
-    /// that it stops holding up the pruning. Gives whether there was one. Fails if the database does.
+    /// that it stops holding up the pruning. Gives whether there was one. A relay that does have it
+    /// starts it anew. If the database fails midway, call this again.
     pub async fn forget(&self, subscription: &Recipient) -> Result<bool, Failure> {
-        let params = [subscription.service().into(), subscription.destination().into()];
-        let mut is_found = !self.write(StorePhase::Business, FORGET, &params).await?.is_empty();
-        while !self.write(StorePhase::Business, FORGET_EVENTS, &params).await?.is_empty() {
-            is_found = true;
+        loop {
+            let page = in_time(StorePhase::Business, self.forget_page(subscription)).await?;
+            if let Some(was_there) = page {
+                return Ok(was_there);
+            }
         }
-        Ok(is_found)
     }
 
-    async fn for_each_page(
+    /// The subscription goes with its last rows, or a relay could start it anew among the old ones.
+    async fn forget_page(&self, subscription: &Recipient) -> sqlx::Result<Option<bool>> {
+        let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
+        let locked = fetch_for(&mut session, subscription, DB::EVENTS.lock, []).await?;
+        let limit = Param::Integer(FORGOTTEN_AT_ONCE as i64);
+        let gone = fetch_for(&mut session, subscription, DB::EVENTS.forget, [limit]).await?;
+        let is_last = gone.len() < FORGOTTEN_AT_ONCE;
+        if is_last {
+            fetch_for(&mut session, subscription, FORGET, []).await?;
+        }
+        session.commit().await.map(|()| is_last.then_some(locked.len() + gone.len() > 0))
+    }
+
+    async fn treat_dead_letters(
         &self,
-        statements: [&'static str; 2],
         selection: &Selection,
+        statements: [&'static str; 2],
     ) -> Result<u64, Failure> {
-        let (now, mut rows) = (Timestamp::now(), 0);
-        let Some((sql, params)) = selection.bind(LAST_DEATH, now.into()) else { return Ok(0) };
-        // What dies again meanwhile is left out. The relay's clock says when, and may differ from ours.
+        let Some((sql, params)) = selection.bind(LAST_DEATH, Param::Time(None)) else {
+            return Ok(0);
+        };
+        // What dies meanwhile is left out. The relay's clock says when, and may differ from ours.
         let deaths = self.read(sql, &params[..3]).await?;
         let last = deaths.iter().filter_map(|row| DB::time(row, 0)).max();
-        let Some((sql, params)) = last.and_then(|last| selection.bind(statements, last.into()))
+        let Some((sql, params)) = last.and_then(|last| selection.bind(DEAD_PAGE, last.into()))
         else {
             return Ok(0);
         };
-        let params = [&params[..], &[now.into()]].concat();
+        let mut treated = 0;
         loop {
-            let page = self.write(StorePhase::Business, sql, &params).await?;
-            if page.is_empty() {
-                return Ok(rows);
+            let mut page = BTreeMap::<_, Vec<_>>::new();
+            for row in self.read(sql, &params).await? {
+                let text = |column| DB::text(&row, column).unwrap_or_default();
+                page.entry(Recipient::new(text(0), text(1))).or_default().push(text(2));
             }
-            rows += page.len() as u64;
-            let names = BTreeSet::from_iter(page.iter().filter_map(|row| DB::text(row, 0)));
-            self.wakeups.announce(&Vec::from_iter(names.into_iter().map(Work::Destination)));
+            let before = treated;
+            for (recipient, ids) in page {
+                let treating = self.treat(recipient, ids, statements);
+                treated += in_time(StorePhase::Business, treating).await?;
+            }
+            if treated == before {
+                return Ok(treated);
+            }
         }
     }
 
-    async fn discard_events(&self, recipient: &Recipient, ids: Vec<&str>) -> sqlx::Result<u64> {
-        let [service, name] = [recipient.service(), recipient.destination()].map(Into::into);
+    async fn treat(
+        &self,
+        recipient: Recipient,
+        ids: Vec<String>,
+        statements: [&'static str; 2],
+    ) -> sqlx::Result<u64> {
+        let (ids, now) = (list(ids), Timestamp::now());
         let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
-        session.fetch(DB::EVENTS.lock, &[service, name]).await?;
+        fetch_for(&mut session, &recipient, DB::EVENTS.lock, []).await?;
         let mut rows = Vec::new();
-        for id in ids {
-            rows.extend(session.fetch(DISCARD_EVENT, &[service, name, id.into()]).await?);
+        for sql in statements {
+            let params = [(&ids).into(), now.into()];
+            rows.extend(fetch_for(&mut session, &recipient, sql, params).await?);
         }
         let keys = rows.iter().filter_map(|row| DB::text(row, 0)).collect();
-        promote(&mut session, recipient, keys, Timestamp::now()).await?;
+        promote(&mut session, &recipient, keys, now).await?;
         session.commit().await?;
-        self.wakeups.announce(&[Work::Destination(recipient.destination.clone())]);
+        self.wakeups.announce(&[Work::Destination(recipient.destination)]);
         Ok(rows.len() as u64)
     }
 }

@@ -1,6 +1,6 @@
 //! Deleting what is old, in short transactions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::sql::driver::{Param, list};
 use crate::sql::session::{Session, in_time};
@@ -9,7 +9,7 @@ use crate::telemetry::contain;
 use crate::{Failure, Prune, PruneTarget, Pruned, StorePhase, Timestamp};
 
 const EVENT_PAGE: &str = "
-    SELECT position, occurred_at FROM netscript_command_event
+    SELECT position, occurred_at, service FROM netscript_command_event
     WHERE position > $1 ORDER BY position LIMIT $2";
 
 /// An event stays until each subscription that can see it has gone past it.
@@ -27,6 +27,15 @@ const NOTE_PRUNED: &str = "
 /// For the relay, which has days of events to look at.
 const LARGE_PAGE: usize = 1000;
 
+/// What became of one page of old events.
+struct Sweep {
+    deleted: u64,
+    end: i64,
+    is_full: bool,
+    /// The owners of the events that a subscription has yet to take.
+    held: BTreeSet<String>,
+}
+
 impl<DB: Dialect> SqlStore<DB> {
     pub(super) async fn prune_one_page(&self, prune: Prune) -> Result<Pruned, Failure> {
         let Some(cutoff) = Timestamp::now().checked_sub(prune.age()) else {
@@ -35,9 +44,9 @@ impl<DB: Dialect> SqlStore<DB> {
         let select_page = match prune.target() {
             PruneTarget::Events => {
                 let after = prune.cursor().parse().unwrap_or(0);
-                let (deleted, next) =
+                let Sweep { deleted, end, is_full, .. } =
                     self.prune_events("", after, Prune::PAGE_SIZE, cutoff).await?;
-                return Ok(Pruned::new(deleted, next.map(|next| prune.after(next.to_string()))));
+                return Ok(Pruned::new(deleted, is_full.then(|| prune.after(end.to_string()))));
             }
             PruneTarget::Receipts => {
                 "SELECT id FROM netscript_command_receipt WHERE id > $1 ORDER BY id LIMIT $2"
@@ -70,46 +79,74 @@ impl<DB: Dialect> SqlStore<DB> {
             let rows = self.write(StorePhase::Business, DB::EVENTS.prune_messages, &params).await?;
             from = rows.iter().filter_map(|row| DB::time(row, 0)).max();
         }
-        let mut next = Some(0);
-        while let Some(after) = next {
-            next = self.prune_events(service, after, LARGE_PAGE, cutoff).await?.1;
-        }
+        self.tidy_events(service, cutoff).await?;
         if service.is_empty() {
             return Ok(());
         }
         in_time(StorePhase::Business, self.warn_of_orphans(service, destinations)).await
     }
 
-    /// Gives the number deleted, and the position from which to go on if there may be more.
+    /// Neither reads another service's events twice, nor on past its own that must stay.
+    async fn tidy_events(&self, service: &str, cutoff: Timestamp) -> Result<(), Failure> {
+        let mut after = self.tidied.lock().await.get(service).copied().unwrap_or(0);
+        let mut is_clean = true;
+        loop {
+            let sweep = self.prune_events(service, after, LARGE_PAGE, cutoff).await?;
+            after = sweep.end;
+            is_clean &= sweep.held.is_empty();
+            if is_clean {
+                self.tidied.lock().await.insert(service.to_owned(), after);
+            }
+            if !sweep.is_full || sweep.held.contains(service) {
+                return Ok(());
+            }
+        }
+    }
+
     async fn prune_events(
         &self,
         service: &str,
         after: i64,
         rows: usize,
         cutoff: Timestamp,
-    ) -> Result<(u64, Option<i64>), Failure> {
+    ) -> Result<Sweep, Failure> {
         let page = self.read(EVENT_PAGE, &[after.into(), Param::Integer(rows as i64)]).await?;
         let old = page.iter().take_while(|row| DB::time(row, 1).is_some_and(|at| at < cutoff));
-        let old: Vec<_> = old.filter_map(|row| DB::integer(row, 0)).collect();
-        let Some(&end) = old.last() else { return Ok((0, None)) };
-        let deleting = async {
-            let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
-            let gone =
-                session.fetch(DELETE_EVENTS, &[after.into(), end.into(), service.into()]).await?;
-            let mut last = BTreeMap::new();
-            for (owner, position) in
-                gone.iter().filter_map(|row| DB::text(row, 0).zip(DB::integer(row, 1)))
-            {
-                last.entry(owner)
-                    .and_modify(|last| *last = position.max(*last))
-                    .or_insert(position);
-            }
-            for (owner, position) in &last {
-                session.fetch(NOTE_PRUNED, &[owner.into(), Param::Integer(*position)]).await?;
-            }
-            session.commit().await.map(|()| gone.len() as u64)
-        };
-        Ok((in_time(StorePhase::Business, deleting).await?, (old.len() == rows).then_some(end)))
+        let mut owners: BTreeMap<_, _> =
+            old.filter_map(|row| DB::integer(row, 0).zip(DB::text(row, 2))).collect();
+        let end = owners.last_key_value().map_or(after, |(position, _)| *position);
+        let is_full = owners.len() == rows;
+
+        owners.retain(|_, owner| service.is_empty() || owner.is_empty() || owner == service);
+        let mut gone = Vec::new();
+        if !owners.is_empty() {
+            gone = in_time(StorePhase::Business, self.delete_events(service, after, end)).await?;
+        }
+        for (position, _) in &gone {
+            owners.remove(position);
+        }
+        Ok(Sweep { deleted: gone.len() as u64, end, is_full, held: owners.into_values().collect() })
+    }
+
+    /// Gives the position and the owner of each.
+    async fn delete_events(
+        &self,
+        service: &str,
+        after: i64,
+        end: i64,
+    ) -> sqlx::Result<Vec<(i64, String)>> {
+        let mut session = Session::begin(self, DB::BEGIN_UPKEEP).await?;
+        let rows =
+            session.fetch(DELETE_EVENTS, &[after.into(), end.into(), service.into()]).await?;
+        let mut gone: Vec<_> =
+            rows.iter().filter_map(|row| DB::integer(row, 1).zip(DB::text(row, 0))).collect();
+        gone.sort_unstable();
+        let last: BTreeMap<_, _> =
+            gone.iter().map(|(position, owner)| (owner, *position)).collect();
+        for (owner, position) in last {
+            session.fetch(NOTE_PRUNED, &[owner.into(), position.into()]).await?;
+        }
+        session.commit().await.map(|()| gone)
     }
 
     /// A renamed service, or a worker with a name of its own, would else leave rows in silence.

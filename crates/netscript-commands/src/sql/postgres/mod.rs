@@ -150,7 +150,8 @@ impl Statements for Postgres {
         Some(
             "SELECT virtualtransaction FROM pg_locks
              WHERE relation = 'netscript_command_event'::regclass AND mode = 'RowExclusiveLock'
-               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+             UNION ALL SELECT NULL WHERE pg_is_in_recovery()"
         )
     );
 

@@ -1,5 +1,7 @@
 //! A consumer takes effect once, in a transaction.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use netscript_commands::relay::Subscription;
 use netscript_commands::*;
 
@@ -10,6 +12,7 @@ use super::{Backend, Db};
 on_both_databases!(
     an_event_that_comes_again_has_no_second_effect,
     a_failure_rolls_back_and_an_unreadable_event_is_kept,
+    a_panic_rolls_back_and_the_event_comes_again,
     a_consumer_can_emit,
 );
 
@@ -40,6 +43,34 @@ async fn a_failure_rolls_back_and_an_unreadable_event_is_kept<B: Backend>(db: Db
     let dead = "SELECT order_key, attempt_count, last_failure FROM netscript_command_delivery
         WHERE terminal_at IS NOT NULL ORDER BY 1";
     assert_eq!(db.sql(dead).await, ["a|3|rejected", "b|3|misconfigured"]);
+}
+
+/// Appends digits, and panics after its first write.
+#[derive(Default)]
+struct Jumpy(AtomicBool);
+
+impl<B: Backend> Consume<Step, SqlStore<B>> for Jumpy {
+    async fn consume(
+        &self,
+        tx: &mut B::Connection,
+        execution: &mut Execution,
+        step: Step,
+    ) -> Result<(), BoxError> {
+        append::<B>(tx, execution, step).await?;
+        assert!(self.0.swap(true, Ordering::Relaxed), "the first time");
+        Ok(())
+    }
+}
+
+async fn a_panic_rolls_back_and_the_event_comes_again<B: Backend>(db: Db<B>) {
+    emit(&db.store, "a1 a2").await;
+    let jumpy = Consumer::new("jumpy", db.store.clone()).on(Jumpy::default());
+    let relay = eager(&db.store).with_subscription(jumpy).build().unwrap();
+    relay.register().await.unwrap();
+    relay.start();
+    db.until_backlogs_are(&[]).await;
+    relay.stop().await;
+    assert_eq!(db.balances().await, ["a|12"]);
 }
 
 /// Answers each step with a jump that is so many times as long.

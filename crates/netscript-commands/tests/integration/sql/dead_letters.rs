@@ -10,6 +10,7 @@ use super::{Backend, Db};
 on_both_databases!(
     a_dead_letter_holds_its_key_until_it_is_redriven_or_discarded,
     many_are_redriven_at_once_and_only_the_selected,
+    discarding_all_spares_what_dies_meanwhile,
     a_receiver_can_ask_for_a_later_attempt,
 );
 
@@ -65,6 +66,17 @@ async fn many_are_redriven_at_once_and_only_the_selected<B: Backend>(db: Db<B>) 
     assert_eq!(db.backlogs().await, ["/events 0 1099", "/one 150 0"]);
     assert_eq!(db.store.redrive_all(&Selection::all()).await.unwrap(), 1099);
     assert_eq!(db.backlogs().await, ["/events 1099 0", "/one 150 0"]);
+}
+
+async fn discarding_all_spares_what_dies_meanwhile<B: Backend>(db: Db<B>) {
+    db.log_old_steps("", 3000, 1500).await;
+    let gone = sink(async |_, _| Err(FailureClass::Rejected.for_good("gone")));
+    let relay = eager(&db.store).with_subscription(walks("walks", gone)).build().unwrap();
+    relay.start();
+    db.until_backlogs_are(&["/walks 1500 1500"]).await;
+    assert_eq!(db.store.discard(&Selection::all()).await.unwrap(), 1500);
+    db.until_backlogs_are(&["/walks 0 1500"]).await;
+    relay.stop().await;
 }
 
 async fn a_receiver_can_ask_for_a_later_attempt<B: Backend>(db: Db<B>) {

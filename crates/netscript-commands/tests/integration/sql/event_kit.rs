@@ -128,6 +128,19 @@ impl<B: Backend> Db<B> {
         }
     }
 
+    /// Adds old events of a service, with the steps 1 and so on of these many keys in turn.
+    pub(super) async fn log_old_steps(&self, service: &str, events: usize, keys: usize) {
+        self.sql(format!(
+            r#"WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < {events})
+            INSERT INTO netscript_command_event (service, id, execution_id, command_name,
+              command_version, correlation_id, topic, order_key, payload_json, occurred_at)
+            SELECT '{service}', '{service}-' || n, 'e', 'walk', 1, 'c', 'walk.step', 'k' || (n % {keys}),
+              '["k' || (n % {keys}) || '",' || (n / {keys} + 1) || ']', '2000-01-01T00:00:00.000Z'
+            FROM numbers"#
+        ))
+        .await;
+    }
+
     pub(super) async fn balances(&self) -> Vec<String> {
         self.sql("SELECT name, balance FROM account ORDER BY name").await
     }

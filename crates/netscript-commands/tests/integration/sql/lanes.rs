@@ -8,7 +8,7 @@ use netscript_commands::*;
 
 use super::bank::{change, credit};
 use super::event_kit::*;
-use super::relay_kit::{Inbox, relay_on, sink};
+use super::relay_kit::{Clock, Inbox, relay_on, sink};
 use super::{Backend, Db, pause};
 use crate::support::keyless;
 
@@ -17,6 +17,7 @@ on_both_databases!(
     a_slow_message_holds_only_its_slot,
     rows_that_find_no_slot_are_handed_back_for_other_replicas,
     the_relay_keeps_up_with_a_flood_of_commands,
+    results_that_meet_an_outage_do_not_wait_out_their_lease,
 );
 
 /// Hangs on the ids that `hangs` picks, and passes the others on.
@@ -92,4 +93,39 @@ async fn the_relay_keeps_up_with_a_flood_of_commands<B: Backend>(db: Db<B>) {
     relay.stop().await;
     // The last round is still on its way. A starved relay has delivered a few in a hundred.
     assert!(delivered.min(consumed) >= WRITERS * ROUNDS / 2, "{delivered} and {consumed}");
+}
+
+async fn results_that_meet_an_outage_do_not_wait_out_their_lease<B: Backend>(db: Db<B>) {
+    db.enqueue(1).await;
+    emit(&db.store, "a1 a2").await;
+    let (inbox, is_down) = (Inbox::default(), Signal::new());
+    let slow = || {
+        let (inbox, is_down) = (inbox.clone(), is_down.clone());
+        sink(move |delivery, signal| {
+            let (inbox, is_down) = (inbox.clone(), is_down.clone());
+            async move {
+                let published = inbox.publish(&delivery, &signal).await;
+                is_down.cancelled().await;
+                published
+            }
+        })
+    };
+    // On this clock, no lease ever ends.
+    let relay = eager(&db.store).with_clock(Clock::new().reader()).with_sink("events", slow());
+    let relay = relay.with_subscription(walks("walks", slow())).build().unwrap();
+    relay.start();
+    inbox.until_it_has(2).await;
+
+    let rename = async |from: &str, to: &str| {
+        for table in ["outbox", "delivery"] {
+            db.sql(format!("ALTER TABLE {from}_{table} RENAME TO {to}_{table}")).await;
+        }
+    };
+    rename("netscript_command", "away").await;
+    is_down.cancel();
+    pause(200).await;
+    rename("away", "netscript_command").await;
+    db.until_backlogs_are(&[]).await;
+    relay.stop().await;
+    assert_eq!((inbox.received().len(), relay.lost_leases()), (3, 0));
 }

@@ -53,9 +53,11 @@ mod postgres;
 mod postgres_log;
 #[cfg(feature = "postgres")]
 mod proxy;
+mod pruning;
 mod relay;
 #[cfg(feature = "sqlite")]
 mod relay_policy;
+mod rollouts;
 #[cfg(feature = "sqlite")]
 mod sink_outages;
 #[cfg(feature = "sqlite")]

@@ -74,7 +74,13 @@ async fn a_broker_that_does_not_answer_neither_blocks_the_start_nor_loses_a_row(
 #[tokio::test]
 #[ignore = "needs NATS: use scripts/with-servers"]
 async fn replicas_of_another_service_consume_each_event_once_and_in_order() {
-    let (producer, db, (url, name)) = (Db::new().await, Db::new().await, server());
+    consume_from_another_service(Db::new().await).await;
+    #[cfg(feature = "postgres")]
+    consume_from_another_service(super::Db::<sqlx::Postgres>::new().await).await;
+}
+
+async fn consume_from_another_service<B: super::Backend>(db: super::Db<B>) {
+    let (producer, (url, name)) = (Db::new().await, server());
     let source = NatsSource::connect(&url, &name).await.unwrap();
     let start = async || {
         let store = db.replica().await.with_service("the bank");

@@ -12,6 +12,7 @@ use sqlx::Postgres;
 use super::database::{OwnDatabase, sql_on};
 use super::event_kit::*;
 use super::feeds::{everything, feed, take};
+use super::link::{Fault, Link};
 use super::relay_kit::Inbox;
 use super::{Backend, Db, pause};
 use crate::support::{keyless, soon};
@@ -91,4 +92,47 @@ async fn five_hundred_streams_share_one_reader() {
     }
     let reads = reads.load(Ordering::Relaxed);
     assert!(reads < 250, "{reads}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: use scripts/with-servers"]
+async fn an_open_stream_outlasts_an_outage_and_misses_nothing() {
+    let db = Db::<Postgres>::new().await;
+    let link = Link::to(&db.url).await;
+    let feed = feed(&Postgres::open(&link.detour(&db.url)).await);
+    let mut live = everything(&feed, Context::test()).await;
+    for (fault, step) in [(Fault::Hangup, "a1"), (Fault::Failover, "a2")] {
+        link.suffer(fault).await;
+        emit(&db.store, step).await;
+        assert_eq!(soon(take(&mut live, 1)).await.0, step);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: use scripts/with-servers"]
+async fn a_feed_refuses_a_standby_where_it_would_step_over_events() {
+    let db = Db::<Postgres>::new().await;
+    db.sql("CREATE FUNCTION pg_is_in_recovery() RETURNS boolean LANGUAGE sql AS 'SELECT true'")
+        .await;
+    // The search path ends the URL. With the catalog last, our function is found first.
+    let standby = Postgres::open(&format!("{},pg_catalog", db.url)).await;
+    let error = feed(&standby).last_event_id().await.unwrap_err();
+    assert!(format!("{error:?}").contains("use the primary"), "{error:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: use scripts/with-servers"]
+async fn many_dead_letters_are_treated_although_the_statistics_know_of_none() {
+    let db = Db::<Postgres>::new().await;
+    db.sql(
+        "ALTER TABLE netscript_command_delivery SET (autovacuum_enabled = off);
+         INSERT INTO netscript_command_delivery (service, destination, position, available_at, id,
+           execution_id, command_name, command_version, correlation_id, topic, payload_json, occurred_at)
+         SELECT '', 'walks', n, now(), n, 'e', 'walk', 1, 'c', 'walk.step', '1', now()
+         FROM generate_series(1, 30000) AS n;
+         ANALYZE netscript_command_delivery;
+         UPDATE netscript_command_delivery SET terminal_at = now()",
+    )
+    .await;
+    assert_eq!(soon(db.store.redrive_all(&Selection::all())).await.unwrap(), 30_000);
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use futures_util::future::join_all;
-use netscript_commands::relay::{FailureClass, OutboxStore, Recipient, Relay, Sink, Subscription};
+use netscript_commands::relay::{FailureClass, Relay, Sink, Subscription};
 use netscript_commands::*;
 
 use super::bank::Gate;
@@ -23,8 +22,6 @@ on_both_databases!(
     a_new_subscription_starts_at_the_oldest_event_unless_told_otherwise,
     a_drain_looks_past_pages_of_other_topics,
     a_stop_costs_an_event_no_attempt,
-    events_are_pruned_once_every_subscription_has_them,
-    a_running_relay_prunes_what_it_delivered_and_no_receipt,
     a_subscription_that_is_set_up_wrongly_is_refused,
 );
 
@@ -226,61 +223,6 @@ async fn a_stop_costs_an_event_no_attempt<B: Backend>(db: Db<B>) {
     relay.stop().await;
     let rows = "SELECT attempt_count, claim_token, terminal_at, last_failure FROM netscript_command_delivery";
     assert_eq!(db.sql(rows).await, ["0|-|-|-"; 3]);
-}
-
-async fn events_are_pruned_once_every_subscription_has_them<B: Backend>(db: Db<B>) {
-    let relay =
-        |name| eager(&db.store).with_subscription(walks(name, Inbox::default())).build().unwrap();
-    let (busy, retired) = (relay("busy"), relay("retired"));
-    emit_all(&db.store, (0..150).map(|number| Step("-".into(), number))).await;
-    drain(&retired).await;
-    emit(&db.store, "a1 a2").await;
-    drain(&busy).await;
-
-    pause(5).await;
-    let prune = async || db.store.prune(Prune::events().older_than(Duration::ZERO)).await.unwrap();
-    assert_eq!(db.store.prune(Prune::events()).await.unwrap(), 0);
-    assert_eq!((prune().await, prune().await), (150, 0));
-
-    assert_eq!(retired.drain_once().await.unwrap(), 1);
-    assert_eq!(db.backlogs().await, ["/retired 1 0"]);
-    emit(&db.store, "a3").await;
-    drain(&busy).await;
-    for was_there in [true, false] {
-        assert_eq!(db.store.forget(&Recipient::new("", "retired")).await.unwrap(), was_there);
-    }
-    pause(5).await;
-    assert_eq!((prune().await, db.store.backlogs().await.unwrap().len()), (3, 1));
-}
-
-async fn a_running_relay_prunes_what_it_delivered_and_no_receipt<B: Backend>(db: Db<B>) {
-    const LONG_AGO: &str = "'2000-01-01T00:00:00.000Z'";
-    Executor::new(db.store.clone())
-        .execute(&Walk, keyed(), vec![Step("a".into(), 1)])
-        .await
-        .unwrap();
-    db.enqueue(1200).await;
-    db.sql(format!(
-        "UPDATE netscript_command_event SET occurred_at = {LONG_AGO};
-         UPDATE netscript_command_receipt SET completed_at = {LONG_AGO};
-         UPDATE netscript_command_outbox SET published_at = {LONG_AGO}"
-    ))
-    .await;
-    emit(&db.store, "a2").await;
-    db.set(1, &format!("published_at = NULL, terminal_at = {LONG_AGO}")).await;
-    db.set(2, &format!("published_at = '{}'", Timestamp::now())).await;
-    db.set(3, "service = 'another'").await;
-    db.set(4, "destination = 'unknown'").await;
-
-    let store = db.store.clone().with_service("shop");
-    let relay = Relay::builder(store).with_sink("events", Inbox::default()).build().unwrap();
-    relay.start();
-    while db.number("SELECT count(*) FROM netscript_command_event").await > 1 {
-        pause(10).await;
-    }
-    relay.stop().await;
-    assert_eq!(db.sql("SELECT payload_json FROM netscript_command_event").await, [r#"["a",2]"#]);
-    assert_eq!(db.totals().await, "0|1|0|4");
 }
 
 async fn a_subscription_that_is_set_up_wrongly_is_refused<B: Backend>(db: Db<B>) {

@@ -80,11 +80,12 @@ async fn a_second_schema_on_the_search_path_gets_its_own_indexes() {
     assert_eq!(sql_on(&public, indexes).await, ["billing|4", "public|4"]);
 
     // As version 0.1.0 left it.
-    let drop = "DROP INDEX command_outbox_due, command_outbox_pending, command_outbox_terminal";
+    let drop = "DROP INDEX command_outbox_due, command_outbox_pending, command_outbox_terminal,
+                  command_outbox_destination";
     sql_on(&billing, drop).await;
-    assert_eq!(sql_on(&public, indexes).await, ["public|3"]);
+    assert_eq!(sql_on(&public, indexes).await, ["public|4"]);
     billing.migrate().await.unwrap();
-    assert_eq!(sql_on(&public, indexes).await, ["billing|3", "public|3"]);
+    assert_eq!(sql_on(&public, indexes).await, ["billing|4", "public|4"]);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@ use netscript_commands::relay::{NatsSink, NatsSource, Subscription};
 use tokio::net::TcpListener;
 
 use super::event_kit::*;
-use super::relay_kit::relay_on;
+use super::relay_kit::{Inbox, relay_on};
 use crate::support::{TRACEPARENT, soon, variable};
 
 type Db = super::Db<sqlx::Sqlite>;
@@ -125,4 +125,29 @@ async fn consume_from_another_service<B: super::Backend>(db: super::Db<B>) {
         restarted.stop().await;
     })
     .await;
+}
+
+#[tokio::test]
+#[ignore = "needs NATS: use scripts/with-servers"]
+async fn an_old_replica_keeps_the_messages_of_a_topic_that_a_new_one_has_added() {
+    let (db, (url, name)) = (Db::new().await, server());
+    create_stream(&url, &name).await;
+    let source = NatsSource::connect(&url, &name).await.unwrap();
+    let replica = |subscription: Subscription| {
+        let relay = eager(&db.store).with_max_attempts(10_000);
+        relay.with_subscription(subscription.fed_by(source.clone())).build().unwrap()
+    };
+    let inbox = Inbox::default();
+    let (old, new) = (replica(digits(&db.store).into()), replica(walks("digits", inbox.clone())));
+    old.register().await.unwrap();
+    new.register().await.unwrap();
+    old.start();
+
+    let jetstream = jetstream::new(async_nats::connect(&url).await.unwrap());
+    let sent = jetstream.publish(format!("{name}.walk.jump"), r#"["a",-1]"#.into()).await;
+    sent.unwrap().await.unwrap();
+    soon(db.until_backlogs_are(&["/digits 1 0"])).await;
+    new.start();
+    soon(inbox.until_it_has(1)).await;
+    tokio::join!(old.stop(), new.stop());
 }

@@ -103,12 +103,18 @@ async fn a_relay_does_not_read_the_old_events_that_stay_again_and_again<B: Backe
 
 async fn a_relay_prunes_nothing_from_under_its_new_subscriptions<B: Backend>(db: Db<B>) {
     db.log_old_steps("", 2, 1).await;
-    let (inbox, mut relay) = (Inbox::default(), Relay::builder(db.pool_of_one().await));
-    for name in ["one", "two", "three", "four"] {
-        relay = relay.with_subscription(walks(name, inbox.clone()));
-    }
-    let relay = relay.build().unwrap();
+    // For as long as this index is there, no subscription can be registered.
+    db.sql(
+        "INSERT INTO netscript_command_subscription VALUES ('', 'other', '[]', NULL);
+         CREATE UNIQUE INDEX just_one ON netscript_command_subscription (service)",
+    )
+    .await;
+    let inbox = Inbox::default();
+    let relay = eager(&db.store).with_subscription(walks("walks", inbox.clone())).build().unwrap();
     relay.start();
-    inbox.until_it_has(8).await;
+    pause(200).await;
+    assert_eq!(db.number("SELECT count(*) FROM netscript_command_event").await, 2);
+    db.sql("DROP INDEX just_one").await;
+    inbox.until_it_has(2).await;
     relay.stop().await;
 }

@@ -25,9 +25,11 @@ const LOG_INTERVAL: Duration = Duration::from_secs(10);
 /// Gives commands their turns in order. They wait here and not in the pool, where reads would
 /// wait behind them.
 pub(super) struct Queue {
-    /// The commands that have a turn, or are next. Consumers wait behind these alone, or a flood
-    /// of commands would emit events faster than they could ever be consumed.
+    /// The commands that have a turn, or would have one but for consumers.
     front: Arc<Semaphore>,
+    /// The one command that waits for a turn. Consumers wait behind it alone, or a flood of commands
+    /// would emit events faster than they could ever be consumed.
+    next: Semaphore,
     turns: Arc<Semaphore>,
     held_bytes: AtomicUsize,
     unserved: Mutex<Unserved>,
@@ -47,6 +49,7 @@ impl Queue {
         let places = || Arc::new(Semaphore::new((turns as usize).min(Semaphore::MAX_PERMITS)));
         Self {
             front: places(),
+            next: Semaphore::new(1),
             turns: places(),
             held_bytes: AtomicUsize::new(0),
             unserved: Mutex::default(),
@@ -58,6 +61,13 @@ impl Queue {
         let _front = match options.is_relayed {
             true => None,
             false => Some(self.reach_front(options.input_bytes).await?),
+        };
+        if let Ok(_turn) = self.turns.clone().try_acquire_owned() {
+            return Ok(Turn { _turn, _front });
+        }
+        let _next = match options.is_relayed {
+            true => None,
+            false => self.next.acquire().await.ok(),
         };
         let turn = self.turns.clone().acquire_owned().await;
         Ok(Turn { _turn: turn.map_err(|closed| refusal().caused_by(closed))?, _front })
@@ -124,5 +134,28 @@ impl Drop for Place<'_> {
             self.queue.note_unserved();
         }
         self.queue.held_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_consumer_waits_behind_one_command_alone() {
+        let queue = Queue::for_connections(5);
+        let ask = |is_relayed| {
+            let (isolation, claim_wait) = (None, Duration::ZERO);
+            let options = TransactionOptions { isolation, claim_wait, input_bytes: 0, is_relayed };
+            Box::pin(queue.turn(options))
+        };
+        let mut taken = Vec::from_iter((0..4).map(|_| ask(true).now_or_never().unwrap()));
+        let mut waiting = [ask(false), ask(false), ask(false), ask(true)];
+        assert!(waiting.iter_mut().all(|turn| turn.now_or_never().is_none()));
+        taken.truncate(2);
+        let served = waiting.each_mut().map(|turn| turn.now_or_never());
+        assert_eq!(served.each_ref().map(Option::is_some), [true, false, false, true]);
     }
 }

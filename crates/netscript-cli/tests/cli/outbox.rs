@@ -13,7 +13,7 @@ const ROWS: &str = r#"
       ('two', 'shop', 'mail', '2000-01-02T00:00:00.000Z', 'sent', '2'),
       ('three', 'bank', 'mail', '2000-01-02T00:00:00.000Z', 'sent', '3'),
       ('four', '', 'jobs', NULL, 'sent', '4'));
-    INSERT INTO netscript_command_subscription VALUES ('shop', 'retired', '["sent"]', 0)"#;
+    INSERT INTO netscript_command_subscription VALUES ('shop', 'retired', '{"sent":0}', 0)"#;
 
 async fn folder() -> Folder {
     let folder = Folder::empty();

@@ -77,8 +77,9 @@ impl<S: OutboxStore> Shared<S> {
     }
 
     async fn register(&self) -> Result<(), Failure> {
+        let now = self.policy.sources.now().unwrap_or_else(Timestamp::now);
         for lane in &self.lanes {
-            lane.queue.register(self.service()).await?;
+            lane.queue.register(self.service(), now).await?;
         }
         Ok(())
     }

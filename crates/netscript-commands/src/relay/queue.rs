@@ -22,7 +22,11 @@ pub(crate) trait Queue: Send + Sync {
     }
 
     /// Has the store keep rows for this queue from now on.
-    fn register<'a>(&'a self, _service: Option<&'a str>) -> BoxFuture<'a, Result<(), Failure>> {
+    fn register<'a>(
+        &'a self,
+        _service: Option<&'a str>,
+        _now: Timestamp,
+    ) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async { Ok(()) })
     }
 

@@ -15,7 +15,7 @@ use crate::{Backlog, Failure, StorePhase, Timestamp};
 
 const ANNOUNCE: &str = "
     INSERT INTO netscript_command_subscription (service, destination, topics_json)
-    VALUES ($1, $2, '[]') ON CONFLICT DO NOTHING";
+    VALUES ($1, $2, '{}') ON CONFLICT DO NOTHING";
 
 /// The services with pending rows for a destination and no relay for it. It hops along the index.
 const UNSERVED_OWNERS: &str = "

@@ -89,6 +89,9 @@ macro_rules! flush {
 }
 
 macro_rules! items {
+    (keys of $object:literal) => {
+        concat!("(SELECT key AS value FROM json_each(", $object, "))")
+    };
     ($array:literal) => {
         concat!("json_each(", $array, ")")
     };

@@ -8,6 +8,7 @@ mod log;
 mod rows;
 mod statements;
 mod subscribed;
+mod topics;
 
 pub(super) use self::rows::{fetch_for, promote};
 pub(super) use self::statements::{EventStatements, event_statements};

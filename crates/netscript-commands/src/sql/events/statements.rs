@@ -38,7 +38,7 @@ pub struct EventStatements {
     pub(in crate::sql) backlogs: &'static str,
 }
 
-/// `$items` makes a table of a JSON array, and `$one_of` compares with the rows of a query.
+/// `$items` makes a table of a JSON array or an object's keys, and `$one_of` compares with the rows of a query.
 macro_rules! event_statements {
     ($items:ident, $one_of:ident, $for_update:literal, $skip_locked:literal, $writers:expr) => {
         EventStatements {
@@ -172,7 +172,7 @@ macro_rules! event_statements {
         concat!(
             "FROM netscript_command_event AS e
              WHERE e.position > s.position AND (s.service = '' OR e.service IN (s.service, '')) AND topic",
-            $one_of!("SELECT value FROM ", $items!("s.topics_json"))
+            $one_of!("SELECT value FROM ", $items!(keys of "s.topics_json"))
         )
     };
     (@read $items:ident, $one_of:ident, $keyed:literal) => {

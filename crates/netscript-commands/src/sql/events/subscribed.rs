@@ -9,6 +9,7 @@ use tokio::sync::Mutex;
 
 use super::log::Reach;
 use super::rows::{fetch_for, promote, settle};
+use super::topics::{CONFIRMATION, Topics};
 use crate::relay::queue::{Exchange, Exchanged, Importer, Queue, Remote};
 use crate::relay::{Lease, Recipient};
 use crate::sql::driver::{Param, list};
@@ -18,13 +19,16 @@ use crate::sql::wakeups::Work;
 use crate::sql::{Dialect, SqlStore};
 use crate::store::EventRow;
 use crate::telemetry::contain;
-use crate::{Failure, StorePhase};
+use crate::{Failure, StorePhase, Timestamp};
 
-/// The topics are stored, so that during a rollout an old replica does not step over a new one.
 const REGISTER: &str = "
-    INSERT INTO netscript_command_subscription AS known VALUES ($1, $2, $3, $4)
+    INSERT INTO netscript_command_subscription AS known VALUES ($1, $2, '{}', $3)
     ON CONFLICT (service, destination) DO UPDATE
-    SET topics_json = $3, position = CASE WHEN $4 IS NOT NULL THEN coalesce(known.position, $4) END";
+    SET position = CASE WHEN $3 IS NOT NULL THEN coalesce(known.position, $3) END
+    RETURNING topics_json";
+
+const SET_TOPICS: &str = "
+    UPDATE netscript_command_subscription SET topics_json = $3 WHERE service = $1 AND destination = $2";
 
 const POSITION: &str = "
     SELECT position FROM netscript_command_subscription WHERE service = $1 AND destination = $2";
@@ -54,8 +58,13 @@ pub(crate) struct Subscribed<DB: Dialect> {
     name: String,
     topics: Vec<&'static str>,
     source: Source,
-    /// The service under which it has been registered.
-    registered: Mutex<Option<String>>,
+    registered: Mutex<Option<Registered>>,
+}
+
+struct Registered {
+    service: String,
+    since: Timestamp,
+    confirmed: Timestamp,
 }
 
 impl<DB: Dialect> Subscribed<DB> {
@@ -68,38 +77,42 @@ impl<DB: Dialect> Subscribed<DB> {
         Self { store, name: name.to_owned(), topics, source, registered: Mutex::default() }
     }
 
-    async fn recipient(&self, caller: Option<&str>) -> sqlx::Result<Recipient> {
+    /// Registers it first, unless that has been done a moment ago.
+    async fn recipient(&self, caller: Option<&str>, now: Timestamp) -> sqlx::Result<Recipient> {
         let recipient = Recipient::new(self.store.owner.of(caller), &self.name);
         let mut registered = self.registered.lock().await;
-        if registered.as_ref() != Some(&recipient.service) {
-            let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
-            let start = match self.source {
-                Source { remote: Some(_), .. } => None,
-                Source { skips_history: true, .. } => Some(session.newest_position().await?),
-                Source { skips_history: false, .. } => Some(0),
-            };
-            let topics = list(self.topics.iter().copied());
-            let params = [(&topics).into(), Param::Position(start)];
-            fetch_for(&mut session, &recipient, REGISTER, params).await?;
-            session.commit().await?;
-            *registered = Some(recipient.service.clone());
-        }
+        let since = match registered.as_ref().filter(|it| it.service == recipient.service) {
+            Some(it) if now.duration_since(it.confirmed) < CONFIRMATION => return Ok(recipient),
+            Some(it) => it.since,
+            None => now,
+        };
+        let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
+        let start = match self.source {
+            Source { remote: Some(_), .. } => None,
+            Source { skips_history: true, .. } => Some(session.newest_position().await?),
+            Source { skips_history: false, .. } => Some(0),
+        };
+        let row =
+            fetch_for(&mut session, &recipient, REGISTER, [Param::Position(start)]).await?.pop();
+        let mut topics = Topics::read(row.and_then(|row| DB::text(&row, 0)));
+        topics.confirm(&self.topics, now);
+        topics.drop_unconfirmed(since, now);
+        fetch_for(&mut session, &recipient, SET_TOPICS, [(&topics.to_json()).into()]).await?;
+        session.commit().await?;
+        *registered =
+            Some(Registered { service: recipient.service.clone(), since, confirmed: now });
         Ok(recipient)
     }
 
-    /// Takes the subscription's lock, and gives its position and its topics.
-    ///
-    /// The stored topics are those of the replica that started last, which need not be the newest.
-    /// So ours count too.
+    /// Takes the subscription's lock, and gives its position and its topics, ours among them.
     async fn lock(
         &self,
         session: &mut Session<DB>,
         recipient: &Recipient,
     ) -> sqlx::Result<(Option<i64>, BTreeSet<String>)> {
         let row = fetch_for(session, recipient, DB::EVENTS.lock, []).await?.pop();
-        let stored = row.as_ref().and_then(|row| DB::text(row, 1));
-        let mut topics: BTreeSet<_> =
-            stored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let stored = Topics::read(row.as_ref().and_then(|row| DB::text(row, 1)));
+        let mut topics: BTreeSet<_> = stored.names().collect();
         topics.extend(self.topics.iter().map(|&topic| topic.to_owned()));
         Ok((row.and_then(|row| DB::integer(&row, 0)), topics))
     }
@@ -120,7 +133,8 @@ impl<DB: Dialect> Subscribed<DB> {
     }
 
     async fn visit(&self, request: &Exchange) -> sqlx::Result<Exchanged> {
-        let (recipient, now) = (self.recipient(request.service.as_deref()).await?, request.now);
+        let now = request.now;
+        let recipient = self.recipient(request.service.as_deref(), now).await?;
         let mut answer = Exchanged::default();
         let mut unread = None;
         if request.lease.is_some()
@@ -192,7 +206,7 @@ impl<DB: Dialect> Subscribed<DB> {
     }
 
     async fn store_remote(&self, caller: Option<&str>, event: EventRow) -> sqlx::Result<()> {
-        let recipient = self.recipient(caller).await?;
+        let recipient = self.recipient(caller, event.occurred_at).await?;
         let mut session = Session::begin(&self.store, DB::BEGIN_UPKEEP).await?;
         let (_, topics) = self.lock(&mut session, &recipient).await?;
         if !topics.contains(&event.topic) {
@@ -237,8 +251,15 @@ impl<DB: Dialect> Queue for Subscribed<DB> {
         true
     }
 
-    fn register<'a>(&'a self, service: Option<&'a str>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(in_time(StorePhase::Claim, async move { self.recipient(service).await.map(drop) }))
+    fn register<'a>(
+        &'a self,
+        service: Option<&'a str>,
+        now: Timestamp,
+    ) -> BoxFuture<'a, Result<(), Failure>> {
+        Box::pin(in_time(
+            StorePhase::Claim,
+            async move { self.recipient(service, now).await.map(drop) },
+        ))
     }
 
     fn import<'a>(&'a self, service: Option<&'a str>) -> BoxFuture<'a, ()> {

@@ -75,6 +75,9 @@ macro_rules! flush {
 }
 
 macro_rules! items {
+    (keys of $object:literal) => {
+        concat!("json_object_keys(", $object, "::json) AS list(value)")
+    };
     ($array:literal) => {
         concat!("json_array_elements_text(", $array, "::json) AS list(value)")
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use netscript_commands::relay::{FailureClass, Recipient, Subscription};
 
 use super::event_kit::*;
-use super::relay_kit::{Inbox, sink};
+use super::relay_kit::{Clock, Inbox, sink};
 use super::{Backend, Db, pause};
 
 on_both_databases!(
@@ -35,10 +35,20 @@ async fn an_old_replica_that_restarts_does_not_take_an_added_topic_away_for_good
     db: Db<B>,
 ) {
     let inbox = Inbox::default();
-    let new = eager(&db.store).with_subscription(walks("digits", inbox.clone())).build().unwrap();
+    let clock = Clock::new();
+    let new = eager(&db.store).with_clock(clock.reader());
+    let new = new.with_subscription(walks("digits", inbox.clone())).build().unwrap();
     drain(&new).await;
-    drain(&eager(&db.store).with_subscription(digits(&db.store)).build().unwrap()).await;
+    let old = eager(&db.store).with_clock(clock.reader()).with_subscription(digits(&db.store));
+    let old = old.build().unwrap();
+    for _ in 0..4 {
+        drain(&old).await;
+        clock.advance(5 * 60_000);
+        drain(&new).await;
+    }
     emit(&db.store, "a-1 a2").await;
+    drain(&old).await;
+    clock.advance(1000);
     drain(&new).await;
     assert_eq!(inbox.steps(), "a-1 a2");
 }
@@ -47,7 +57,17 @@ async fn the_events_of_a_removed_topic_hold_no_key<B: Backend>(db: Db<B>) {
     emit(&db.store, "a1 a-2 a-3 a4").await;
     let old = eager(&db.store).with_subscription(walks("digits", Inbox::default()));
     assert_eq!(old.build().unwrap().drain_once().await.unwrap(), 1);
-    drain(&eager(&db.store).with_subscription(digits(&db.store)).build().unwrap()).await;
+    let clock = Clock::new();
+    let new = eager(&db.store).with_clock(clock.reader()).with_subscription(digits(&db.store));
+    let new = new.build().unwrap();
+    // The time counts from its own start, since the other replicas may have been down as long.
+    for minutes in [60, 9] {
+        clock.advance(minutes * 60_000);
+        drain(&new).await;
+        assert_eq!(db.backlogs().await, ["/digits 3 0"]);
+    }
+    clock.advance(60_000);
+    drain(&new).await;
     assert_eq!((db.balances().await, db.backlogs().await), (vec!["a|4".into()], vec![]));
 }
 

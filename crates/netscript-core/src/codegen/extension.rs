@@ -6,6 +6,9 @@ pub(super) const REVISION: &str = "x-netscript-revision";
 /// On an operation: the RPC name, if that is not the `operationId`.
 pub(super) const PROCEDURE: &str = "x-netscript-procedure";
 
+/// On an operation: the name of its MCP tool.
+pub(super) const TOOL: &str = "x-netscript-tool";
+
 /// On an operation: which of `input` and `output` have their HTTP parts as fields over RPC.
 pub(super) const DETAILED: &str = "x-netscript-detailed";
 

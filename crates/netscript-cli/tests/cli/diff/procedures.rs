@@ -22,6 +22,16 @@ fn a_procedure_may_be_added_but_not_removed_or_renamed() {
 }
 
 #[test]
+fn a_tool_may_be_added_but_not_removed_or_renamed() {
+    let plain = || giving::<u8>().get("/a");
+    let tool = || plain().tool_named("count");
+    assert_eq!(breaks(plain(), tool()), NOTHING);
+    assert_eq!(breaks(tool(), tool()), NOTHING);
+    assert_eq!(breaks(tool(), plain()), ["the tool `count` was removed"]);
+    assert_eq!(breaks(tool(), plain().tool_named("tally")), ["the tool `count` is now `tally`"]);
+}
+
+#[test]
 fn routes_and_statuses_stay() {
     let get = || giving::<u8>().get("/a");
     assert_eq!(breaks(get(), get().summary("New").tag("new").deprecated()), NOTHING);

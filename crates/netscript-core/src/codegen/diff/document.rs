@@ -46,11 +46,12 @@ pub(super) struct Operation<'j> {
     pub(super) mapped_errors: Option<(&'j str, Schema<'j>)>,
 }
 
-/// How a procedure is called over RPC, where that does not follow from its REST route.
+/// How a procedure is called over RPC or as a tool, where that does not follow from its REST route.
 pub(super) struct Rpc<'j> {
     pub(super) name: &'j str,
     /// Which of `input` and `output` are detailed.
     pub(super) detailed: &'j [Value],
+    pub(super) tool: Option<&'j str>,
 }
 
 pub(super) struct Success<'j> {
@@ -178,6 +179,7 @@ impl<'j> Operation<'j> {
         let rpc = Rpc {
             name: name.as_str().unwrap_or_default(),
             detailed: items(&json[extension::DETAILED]),
+            tool: json[extension::TOOL].as_str(),
         };
         let request = resolve(&json["requestBody"]);
         Self {

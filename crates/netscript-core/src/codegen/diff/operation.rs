@@ -67,6 +67,10 @@ impl Breaks<'_> {
         if old.name != new.name {
             self.found.push(format!("the RPC name `{}` is now `{}`", old.name, new.name));
         }
+        if let Some(tool) = old.tool.filter(|_| old.tool != new.tool) {
+            let fate = new.tool.map_or("was removed".into(), |name| format!("is now `{name}`"));
+            self.found.push(format!("the tool `{tool}` {fate}"));
+        }
         for side in ["input", "output"] {
             let [was, is] = [old, new].map(|rpc| rpc.detailed.iter().any(|it| it == side));
             if was != is {

@@ -108,6 +108,7 @@ fn operation(
         "requestBody": request.body,
         "responses": responses,
         extension::PROCEDURE: (info.operation_id() != info.name).then_some(&info.name),
+        extension::TOOL: info.tool_name(),
         extension::DETAILED: unless_empty(detailed.iter().filter(|it| it.1).map(|it| it.0)),
         extension::QUERY_OBJECTS: unless_empty(request.query_objects),
     }));

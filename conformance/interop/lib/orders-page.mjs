@@ -68,6 +68,7 @@ export async function visit(t, { relay, ...options } = {}) {
     errors,
     orders,
     start,
+    database: { store: 'SQLite', databaseUrl: `sqlite:${join(folder, 'orders.db')}` },
     /** Places `count` orders of cups, the first of one cup and so on. */
     async stock(count) {
       for (let quantity = 1; quantity <= count; quantity++) await orders.call('POST', '/orders', { item: 'Cup', quantity });

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually } from '../lib/guards.mjs';
+import { runSql } from '../lib/ledger.mjs';
 import { tab, visit } from '../lib/orders-page.mjs';
 
 const failure = (i, code, status, message) => ({ i, p: { s: status, b: { json: { defined: false, code, status, message } } } });
@@ -164,32 +165,34 @@ test('a list that fails is not taken for an empty one', async (t) => {
 });
 
 test('a watch resumes after its last event, and starts afresh if that position has expired', async (t) => {
-  const [calls, script] = [[], { expires: false }];
-  const relay = {
-    answer(message, { toPage, cut }) {
-      script.cut = cut;
-      toPage(message.p.e === 'message' ? { ...message, p: { ...message.p, m: { id: 'position' } } } : message);
-    },
-    request(message, { toPage, toService }) {
-      if (isListing(message)) calls.push('list');
-      if (!isCallOf('watch', message)) return toService(message);
-      const { 'last-event-id': position, ...h } = message.p.h;
-      calls.push(position ? `watch from ${position}` : 'watch');
-      if (position && script.expires) return toPage(failure(message.i, 'POSITION_EXPIRED', 410, 'Too long ago'));
-      return toService({ ...message, p: { ...message.p, h } });
-    },
-  };
-  const { connect, errors, problem, sees, stock } = await visit(t, { relay });
+  const { connect, database, errors, orders, page, problem, sees, start, stock } = await visit(t);
+  const calls = [];
+  page.on('websocket', (socket) => socket.on('framesent', ({ payload }) => {
+    const message = JSON.parse(payload);
+    if (isListing(message)) calls.push('list');
+    if (isCallOf('watch', message)) calls.push(`watch from ${message.p.h['last-event-id'] ?? 'now'}`);
+  }));
   await connect();
   await sees('Live');
   await stock(1);
   await sees('1 × Cup');
-  for (script.expires of [false, true]) {
-    await script.cut();
+
+  let service = orders;
+  const pruning = `INSERT INTO netscript_command_pruned SELECT service, max(position) FROM netscript_command_event;
+    DELETE FROM netscript_command_event;`;
+  for (const [item, sql] of [['Jug', ''], ['Saucer', pruning]]) {
+    await service.stop();
     await sees('Connecting');
+    // On another port, so that the page hears nothing of it.
+    const unseen = await start();
+    await unseen.call('POST', '/orders', { item, quantity: 1 });
+    await unseen.stop();
+    runSql(database, sql);
+    service = await start({ PORT: orders.port, ORDERS_TOKEN: orders.token });
     await sees('Live');
+    await sees(`1 × ${item}`);
   }
-  assert.deepEqual(calls, ['watch', 'list', 'watch from position', 'watch from position', 'watch', 'list']);
+  assert.deepEqual(calls, ['watch from now', 'list', 'watch from 1', 'watch from 2', 'watch from now', 'list']);
   assert.deepEqual([await problem(), errors], ['', []]);
 });
 

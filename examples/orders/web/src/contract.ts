@@ -24,6 +24,14 @@ export type Order = {
   placedAt: Date;
 };
 
+/** A customer has cancelled an order. */
+export type OrderCancelled = {
+  /** Whose it is. */
+  customer: string;
+  /** The order as it is now. */
+  order: Order;
+};
+
 /** Names one order. */
 export type OrderId = {
   /** The order number. */
@@ -36,6 +44,14 @@ export type OrderPage = {
   orders: Order[];
   /** The `cursor` of the next page, or `null` on the last. */
   nextCursor: number | null;
+};
+
+/** A customer has placed an order. */
+export type OrderPlaced = {
+  /** Whose it is. */
+  customer: string;
+  /** The new order. */
+  order: Order;
 };
 
 /** Which orders to list. */
@@ -55,6 +71,30 @@ export type Status =
   | 'placed'
   /** Withdrawn by the customer. This is final. */
   | 'cancelled';
+
+/** What a customer has ordered and not cancelled. */
+export type Totals = {
+  /** How many orders. */
+  orders: number;
+  /** Their quantities together. */
+  items: number;
+};
+
+/** A value as plain JSON carries it, where dates and big integers are text. */
+type PlainJson<T> = T extends globalThis.Date | bigint
+  ? string
+  : T extends object
+    ? { [K in keyof T]: PlainJson<T[K]> }
+    : T;
+
+/** The payload of each event. */
+export type Topics = {
+  'order.placed': PlainJson<OrderPlaced>;
+  'order.cancelled': PlainJson<OrderCancelled>;
+};
+
+/** The body of a webhook from this service. */
+export type WebhookEvent = { [T in keyof Topics]: { type: T; data: Topics[T] } }[keyof Topics];
 
 export type ProcedureMeta = {
   /** Who may call. */
@@ -193,8 +233,8 @@ export const contract = {
       /**
        * Watch orders
        *
-       * Sends each order that is placed or cancelled from now on. An update can come twice or out
-       * of turn. If the stream ends, watch again and then list the orders.
+       * Sends each order that is placed or cancelled from now on, in order. With the `Last-Event-ID`
+       * of an earlier stream it goes on from there, or fails with `POSITION_EXPIRED`.
        */
       watch: procedure
         .route({ method: 'GET', path: '/orders/updates', tags: ['Orders'] })
@@ -202,6 +242,17 @@ export const contract = {
           access: { authentication: 'required', authorization: { scopes: ['orders:read'] } },
         })
         .output(eventIterator(type<Order>(), type<undefined>())),
+      /**
+       * Count open orders
+       *
+       * The numbers follow a moment after each change.
+       */
+      totals: procedure
+        .route({ method: 'GET', path: '/orders/totals', tags: ['Orders'] })
+        .meta({
+          access: { authentication: 'required', authorization: { scopes: ['orders:read'] } },
+        })
+        .output(type<Totals>()),
     },
   },
 };

@@ -2,7 +2,7 @@
 
 use std::future::{pending, ready};
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::task::{self, Context, Poll};
 use std::time::Duration;
 
@@ -59,6 +59,11 @@ impl<T: Send> Outliving<T> {
         write: Option<Arc<Write>>,
     ) -> Self {
         Self { running: Some(running), span, write }
+    }
+
+    /// Lives for as long as a call that may write does, also after this is dropped.
+    pub(crate) fn write(&self) -> Weak<Write> {
+        self.write.as_ref().map(Arc::downgrade).unwrap_or_default()
     }
 }
 

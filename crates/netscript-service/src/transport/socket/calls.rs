@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::future::ready;
+use std::sync::Weak;
 use std::task::{Context, Poll};
 
 use futures_util::future::{AbortHandle, Abortable, BoxFuture};
@@ -17,6 +18,7 @@ use super::call::{self, Answer};
 use super::caller::Caller;
 use super::outbox::Outbox;
 use crate::Error;
+use crate::invoke::Write;
 use crate::support::Share;
 use crate::support::refusal::Refusal;
 
@@ -33,6 +35,8 @@ pub(super) struct Calls {
     /// Why no more calls are taken, once the socket is to close.
     leaving: Option<&'static str>,
     open: HashMap<Id, Open>,
+    /// These keep their places until they end, or aborts would let a socket start any number.
+    aborted_writes: Vec<Weak<Write>>,
     answers: FuturesUnordered<Abortable<BoxFuture<'static, (Id, Answer)>>>,
     streams: SelectAll<Abortable<BoxStream<'static, (Id, Item)>>>,
 }
@@ -41,6 +45,7 @@ pub(super) struct Calls {
 struct Open {
     handle: AbortHandle,
     is_stream: bool,
+    write: Weak<Write>,
     share: Share,
 }
 
@@ -53,15 +58,23 @@ impl Drop for Open {
 impl Calls {
     pub(super) fn new(caller: Caller) -> Self {
         let (answers, streams) = (FuturesUnordered::new(), SelectAll::new());
-        Self { caller, leaving: None, open: HashMap::new(), answers, streams }
+        Self {
+            caller,
+            leaving: None,
+            open: HashMap::new(),
+            aborted_writes: Vec::new(),
+            answers,
+            streams,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.open.is_empty()
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        self.open.len() >= self.caller.sockets.options.max_calls
+    pub(super) fn is_full(&mut self) -> bool {
+        self.aborted_writes.retain(|write| write.strong_count() > 0);
+        self.open.len() + self.aborted_writes.len() >= self.caller.sockets.options.max_calls
     }
 
     /// Most calls are answered here and now, and are never stored. `message` covers the request.
@@ -91,16 +104,18 @@ impl Calls {
             return self.answer(id, answer, share, outbox);
         }
         let (handle, registration) = AbortHandle::new_pair();
-        self.open.insert(id.clone(), Open { handle, is_stream: false, share });
+        self.open
+            .insert(id.clone(), Open { handle, is_stream: false, write: running.write(), share });
         self.answers.push(Abortable::new(running.map(|answer| (id, answer)).boxed(), registration));
     }
 
-    fn make_room(&self, share: &mut Share) -> Result<(), Box<Refusal>> {
+    fn make_room(&mut self, share: &mut Share) -> Result<(), Box<Refusal>> {
         if let Some(reason) = self.leaving {
             return Err(Refusal::unavailable(reason));
         }
         if self.is_full() {
-            let message = format!("A socket can have {} calls open at once", self.open.len());
+            let max_calls = self.caller.sockets.options.max_calls;
+            let message = format!("A socket can have {max_calls} calls open at once");
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, "TOO_MANY_REQUESTS", message)
                 .with_header(RETRY_AFTER, HeaderValue::from_static("1")));
         }
@@ -112,7 +127,7 @@ impl Calls {
     }
 
     pub(super) fn abort(&mut self, id: &str) {
-        self.open.remove(id.as_bytes());
+        self.aborted_writes.extend(self.open.remove(id.as_bytes()).map(|open| open.write.clone()));
     }
 
     /// Takes no more calls, and tells each stream to resume elsewhere.
@@ -163,7 +178,7 @@ impl Calls {
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
         outbox.send(|start| Outgoing::stream(start, &id, (head.status, &head.headers)));
         let (handle, registration) = AbortHandle::new_pair();
-        self.open.insert(id.clone(), Open { handle, is_stream: true, share });
+        self.open.insert(id.clone(), Open { handle, is_stream: true, write: Weak::new(), share });
         let items = items.map(Some).chain(stream::once(ready(None)));
         self.streams
             .push(Abortable::new(items.map(move |it| (id.clone(), it)).boxed(), registration));
@@ -175,5 +190,6 @@ impl Calls {
     /// Gives back the room that a burst of calls took.
     pub(super) fn shrink(&mut self) {
         self.open.shrink_to_fit();
+        self.aborted_writes.shrink_to_fit();
     }
 }

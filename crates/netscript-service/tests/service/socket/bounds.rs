@@ -9,6 +9,7 @@ use netscript_service::rate_limit::{MemoryStore, RateLimit};
 use netscript_service::{RunningService, WebSocketOptions};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
+use tokio::sync::Semaphore;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Socket, eventually, listen, public, silence};
@@ -69,6 +70,28 @@ async fn an_abort_cancels_a_read() {
         socket.call("2", text(1)).await;
         assert_eq!(Arc::strong_count(&held), before + running);
     }
+}
+
+#[tokio::test]
+async fn an_aborted_write_keeps_its_place_until_it_ends() {
+    let gate = Arc::new(Semaphore::new(0));
+    let of_handler = Arc::clone(&gate);
+    let router = lengths().procedure(Procedure::<(), ()>::new("write"), move |_, ()| {
+        let gate = Arc::clone(&of_handler);
+        async move {
+            let _closed = gate.acquire().await;
+            Ok(())
+        }
+    });
+    let service = listen(public(router, WebSocketOptions::new().max_calls(2))).await;
+    let mut socket = Socket::open(&service).await;
+    for id in ["1", "2"] {
+        socket.send(json!({ "i": id, "p": { "u": "/write" } })).await;
+        socket.send(json!({ "i": id, "t": 4 })).await;
+    }
+    assert_eq!(socket.call("3", text(1)).await["s"], 429);
+    gate.close();
+    eventually(async || socket.call("3", text(1)).await["s"] == 200).await;
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use netscript_service::axum::response::Html;
 use netscript_service::prelude::*;
 use netscript_service::{Cors, ProblemDetails, RouteMethod, ServiceBuilder};
 
-const SECRET: &str = "a-shared-secret-of-at-least-32-bytes";
+pub(crate) const SECRET: &str = "a-shared-secret-of-at-least-32-bytes";
 
 #[derive(Deserialize, JsonSchema)]
 struct Login {
@@ -29,7 +29,7 @@ trait Sessions {
     async fn login(&self, cx: Context, input: Login) -> Result<(), Error<LoginError>>;
 
     /// Make a payment, and count all of them.
-    #[procedure(auth = required)]
+    #[procedure(auth = required, tool)]
     async fn pay(&self, cx: Context) -> Result<u32, Error>;
 
     /// The caller's name, a thousand times.
@@ -63,11 +63,13 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
     let tokens = JwtAuthenticator::new("bank", "bank", JwtKeys::secret(SECRET))?
         .read_from([CredentialSource::authorization("Token"), CredentialSource::cookie("session")]);
     let bank = Bank { signer: tokens.signer(Duration::from_secs(600))?, payments: 0.into() };
-    let options = ServiceOptions::new("sessions", AuthPolicy::guarded(tokens).public_docs());
+    let options = ServiceOptions::new("sessions", AuthPolicy::guarded(tokens).public_docs())
+        .rpc(RpcOptions::new().websocket());
     Ok(define_service(SessionsContract::router(Arc::new(bank)), options)
         .with_cors(Cors::new().credentials(true))
         .route(RouteMethod::Get, "/page", async || Html("<title>Bank</title>"))
         .with_error_mapper(ProblemDetails::new())
+        .with_mcp()
         .with_etags()
         .with_compression())
 }

@@ -2,6 +2,7 @@
 import { createORPCClient, ORPCError } from '@orpc/client';
 import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
+import { callTool } from './mcp.mjs';
 import { callByName, openSocket } from './socket.mjs';
 
 function outcomeOf(call) {
@@ -47,4 +48,9 @@ export const TRANSPORTS = {
 
   'a WebSocket, with credentials on the upgrade': (app, { name, input, credentials, gateway }) =>
     overSocket(app, name, input, { ...credentials, ...gateway }, {}),
+
+  async 'MCP'(app, { name, input, credentials, gateway }) {
+    const { status, output, message } = await callTool(app, name, { ...credentials, ...gateway }, input);
+    return status === 200 ? { status, output } : { status, message };
+  },
 };

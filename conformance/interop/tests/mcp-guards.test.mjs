@@ -1,4 +1,4 @@
-// The guards, quotas and limits of the call path, as a tool's caller meets them.
+// What guards, quotas and limits do for MCP alone. The rest is in `transports`.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { bearer, derive, eventually, fresh, refusesToStart, shared, user } from '../lib/guards.mjs';
@@ -12,44 +12,20 @@ describe('a guarded service', () => {
   const callers = [...['plain', 'reader', 'writer', 'staff', 'admin', 'lookalike'].map(user), bearer(derive('orders')), { cookie: 'sid=good' }];
   const procedures = 'status whoami orders.list orders.create orders.purge orders.audit keys.public drafts legacy.report legacy.orphan maybe'.split(' ');
 
-  test('a tool admits just the callers that RPC does, and only those see it listed', async () => {
+  test('a tool is listed for just the callers that RPC admits', async () => {
     for (const headers of callers) {
       const tools = await listed(server, headers);
       for (const name of procedures) {
-        const label = `${name} ${JSON.stringify(headers)}`;
-        const overRpc = await server.rpc(name, headers);
-        let asTool;
-        const ran = await server.ranDuring(async () => (asTool = await callTool(server, name, headers)));
-        const isAllowed = overRpc.status === 200;
-        assert.deepEqual(
-          [asTool.status, asTool.output ?? { error: asTool.code, message: asTool.message }],
-          [overRpc.status, isAllowed ? overRpc.body : { error: overRpc.body.error, message: overRpc.body.message }],
-          label,
-        );
-        assert.deepEqual(ran, isAllowed ? [name] : [], label);
-        assert.equal(tools.includes(name.replaceAll('.', '_')), isAllowed, label);
+        const { status } = await server.rpc(name, headers);
+        assert.equal(tools.includes(name.replaceAll('.', '_')), status === 200, `${name} ${JSON.stringify(headers)}`);
       }
     }
   });
 
-  test('nothing is told or run without a good credential, not even what is anonymous over HTTP', async () => {
-    const ran = await server.ranDuring(async () => {
-      for (const [headers, expected] of [
-        [{}, '401 UNAUTHORIZED missing-credential'],
-        [bearer('guess'), '401 UNAUTHORIZED invalid-credential'],
-        [{ cookie: 'sid=old' }, '401 UNAUTHORIZED session-expired'],
-        [{ cookie: 'sid=broken' }, '503 SERVICE_UNAVAILABLE Authentication service unavailable'],
-      ]) {
-        assert.equal(outcome(await callTool(server, 'status', headers)), expected);
-        for (const method of ['initialize', 'tools/list']) assert.equal((await request(server, method, headers)).status, parseInt(expected));
-      }
-    });
-    assert.deepEqual(ran, []);
-  });
-
-  test('an internal procedure is no tool, even for an internal caller', async () => {
-    assert.equal((await server.rpc('internal.sync', bearer(derive('orders')))).status, 200);
-    assert.equal((await callTool(server, 'internal.sync', bearer(derive('orders')))).code, 'UNKNOWN_TOOL');
+  test('nothing is told without a good credential', async () => {
+    for (const [headers, status] of [[{}, 401], [bearer('guess'), 401], [{ cookie: 'sid=old' }, 401], [{ cookie: 'sid=broken' }, 503]]) {
+      for (const method of ['initialize', 'tools/list']) assert.equal((await request(server, method, headers)).status, status);
+    }
   });
 
   test('a missing scope is named in a challenge, and a missing role is not', async () => {

@@ -6,6 +6,7 @@ import { createORPCClient } from '@orpc/client';
 import { RPCLink } from '@orpc/client/fetch';
 import { BatchLinkPlugin } from '@orpc/client/plugins';
 import { bearer, fresh, refusesToStart, within } from '../lib/guards.mjs';
+import { callTool, WITH_MCP } from '../lib/mcp.mjs';
 import { NO_CA_CERTIFICATES, collector, listen } from '../lib/operations.mjs';
 import { openSocket } from '../lib/socket.mjs';
 
@@ -56,6 +57,12 @@ test("a call on a socket is a server span under its caller's, as a request is", 
   assert.deepEqual(others, []);
   includes(span, { name: 'POST /api/rpc/text', kind: SERVER_KIND, parentSpanId: PARENT });
   includes(span.attributes, { 'http.response.status_code': '200', 'client.address': '127.0.0.1', 'rpc.method': 'text' });
+});
+
+test("the call of a tool is a span of MCP, under its request's", async (t) => {
+  const otlp = await exported(t, WITH_MCP, (server) => callTool(server, 'text', { ...traced(), ...bearer('static-token') }, { amount: 3 }));
+  includes(otlp.span('text'), { traceId: TRACE, parentSpanId: otlp.span('POST /api/mcp').spanId });
+  includes(otlp.span('text').attributes, { 'rpc.system': 'jsonrpc', 'netscript.rpc.transport': 'mcp', 'gen_ai.tool.name': 'text' });
 });
 
 test('failures are marked, and no value, credential or hidden cause leaves', async (t) => {

@@ -49,6 +49,31 @@ test('a page of another origin can neither use the cookie nor replace it, unless
   assert.deepEqual([payload.sub, cookie.httpOnly, cookie.secure], ['ada', true, true]);
 });
 
+test('only the pages that are trusted can use the cookie on a socket or for a tool', async (t) => {
+  const [friend, stranger] = [(await site(t)).url, (await site(t)).url];
+  const { server, page } = await signedIn(t, { NETSCRIPT_CORS_ORIGINS: friend });
+  const payments = () =>
+    page.evaluate(async (url) => {
+      const overSocket = await new Promise((done) => {
+        const socket = new WebSocket(`${url.replace('http', 'ws')}/api/rpc`);
+        socket.onopen = () => socket.send('{"i":"1","p":{"u":"/pay"}}');
+        socket.onmessage = ({ data }) => done(JSON.parse(data).p.b.json);
+        socket.onclose = () => done('refused');
+      });
+      const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'pay' } });
+      const request = { method: 'POST', credentials: 'include', headers: { 'content-type': 'application/json' }, body };
+      const answer = await fetch(`${url}/api/mcp`, request).then((response) => response.json(), () => null);
+      await fetch(`${url}/api/mcp`, { ...request, mode: 'no-cors' });
+      return [overSocket, answer?.result.structuredContent.result ?? 'refused'];
+    }, server.url);
+  await page.goto(stranger);
+  assert.deepEqual(await payments(), ['refused', 'refused']);
+  await page.goto(friend);
+  assert.deepEqual(await payments(), [1, 2]);
+  await page.goto(`${server.url}/page`);
+  assert.deepEqual(await payments(), [3, 4]);
+});
+
 test('a browser gets gzip, and then a 304', async (t) => {
   const { server, page } = await signedIn(t);
   const read = () =>

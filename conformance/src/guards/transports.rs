@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use netscript_service::auth::{CompositeAuthenticator, TrustedHeader};
+use netscript_service::auth::{
+    CompositeAuthenticator, CredentialSource, JwtAuthenticator, JwtKeys, TrustedHeader,
+};
 use netscript_service::axum::Json;
 use netscript_service::axum::extract::Path;
 use netscript_service::client::Client;
 use netscript_service::http::HeaderMap;
 use netscript_service::prelude::*;
 use netscript_service::rate_limit::{MemoryStore, ProxyTrust, RateLimit};
-use netscript_service::{RouteMethod, ServiceApp, ServiceBuilder};
+use netscript_service::{Cors, RouteMethod, ServiceApp, ServiceBuilder};
 use serde_json::{Value, json};
 
 use super::{Ran, guarded, recorded, with_raw_routes};
@@ -64,12 +66,22 @@ pub(crate) fn service() -> Result<ServiceBuilder, BoxError> {
 fn guarded_service() -> Result<ServiceBuilder, BoxError> {
     let router = router();
     let gateway = TrustedHeader::new("x-user".parse()?).roles("x-roles".parse()?);
+    let tokens =
+        JwtAuthenticator::new("orders", "orders", JwtKeys::secret(crate::sessions::SECRET))?
+            .read_from([
+                CredentialSource::authorization("Token"),
+                CredentialSource::header("x-access-token"),
+                CredentialSource::cookie("jwt"),
+            ]);
+    let authenticator =
+        CompositeAuthenticator::new(tokens).or(guarded::authenticator()?).or(gateway);
     let auth =
-        AuthPolicy::guarded(CompositeAuthenticator::new(guarded::authenticator()?).or(gateway))
-            .authorizer(guarded::authorizer(router.contract(), "")?);
+        AuthPolicy::guarded(authenticator).authorizer(guarded::authorizer(router.contract(), "")?);
     let rpc = RpcOptions::new().batching().websocket();
     let twice = |name| RateLimit::new(2, WINDOW, MemoryStore::new()).procedures([name]);
     Ok(define_service(router, ServiceOptions::new("orders", auth).rpc(rpc))
+        .with_cors(Cors::new().origins(["https://listed.example"]))
+        .with_mcp()
         .with_rate_limit(twice("byAddress").trust_proxy(ProxyTrust::cidrs(["127.0.0.1"])?))
         .with_rate_limit(twice("byPrincipal").by_principal())
         .with_rate_limit(twice("byInput").by_input(|note: &Note| note.text.clone())))

@@ -32,7 +32,7 @@ pub(super) fn router() -> Router {
         .procedure(open("limitedByKv"), async |_, ()| Ok(true))
         .procedure(open("echo"), async |_, input: Value| Ok(input))
         .procedure(open::<(), ()>("crash"), async |_, ()| Err(Error::internal("a hidden cause")))
-        .procedure(open("text").get("/text/{amount}"), async |_, Amount { amount }| {
+        .procedure(open("text").get("/text/{amount}").tool(), async |_, Amount { amount }| {
             Ok("x".repeat(amount as usize))
         })
         .procedure(open("slow").post("/slow/{amount}"), async |_, Amount { amount }| {

@@ -15,6 +15,9 @@ pub enum CredentialSource {
     Header(String),
     /// The value of this cookie. A service refuses it on a write that another site has caused.
     Cookie(String),
+    /// A header that a gateway sets, and strips from its clients' requests. Callers are not told
+    /// of it, and a call inside a batch or a WebSocket, which no gateway sees, cannot add it.
+    TrustedHeader(String),
 }
 
 impl CredentialSource {
@@ -28,7 +31,8 @@ impl CredentialSource {
         Self::Authorization(scheme.into())
     }
 
-    /// A header of your own, such as `X-Access-Token`.
+    /// A header of your own that callers send and you verify, such as `X-Access-Token`. One that
+    /// you believe without proof is a [`trusted_header`](Self::trusted_header).
     pub fn header(name: impl Into<String>) -> Self {
         Self::Header(name.into())
     }
@@ -38,9 +42,17 @@ impl CredentialSource {
         Self::Cookie(name.into())
     }
 
+    /// A header that only a gateway may set, such as `X-User`.
+    pub fn trusted_header(name: impl Into<String>) -> Self {
+        Self::TrustedHeader(name.into())
+    }
+
     /// The name of the scheme, the header or the cookie.
     pub fn name(&self) -> &str {
-        let (Self::Authorization(name) | Self::Header(name) | Self::Cookie(name)) = self;
+        let (Self::Authorization(name)
+        | Self::Header(name)
+        | Self::Cookie(name)
+        | Self::TrustedHeader(name)) = self;
         name
     }
 

@@ -26,6 +26,7 @@ impl Admission {
         self.principal = self.principal.take().or_else(|| part.principal.clone());
         self.is_personal |= std::mem::take(&mut part.is_personal);
         self.response_headers.append(&mut part.response_headers);
+        self.fixed_cookies = self.fixed_cookies.take().or_else(|| part.fixed_cookies.clone());
     }
 
     pub(crate) fn decorate(&mut self, status: StatusCode, response: &mut HeaderMap) {

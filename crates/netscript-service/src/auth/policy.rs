@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use http::HeaderName;
-
 use super::authenticators::DynAuthenticator;
 use super::authorizers::DynAuthorizer;
 use super::{Authenticator, Authorizer};
@@ -73,10 +71,6 @@ impl AuthPolicy {
 
     pub(crate) const fn is_left_to_a_host(&self) -> bool {
         matches!(self.waiver, Some((Waiver::Host, _)))
-    }
-
-    pub(crate) fn trusted_headers(&self) -> Vec<HeaderName> {
-        self.guards.authenticator.iter().flat_map(|authenticator| authenticator.trusts()).collect()
     }
 
     pub(crate) fn set_authorizer(&mut self, authorizer: impl Authorizer) {

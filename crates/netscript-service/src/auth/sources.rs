@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN, UPGRADE};
-use http::{HeaderMap, HeaderValue, Uri};
+use http::header::{AUTHORIZATION, COOKIE, ORIGIN, UPGRADE};
+use http::{HeaderMap, HeaderValue};
 use netscript_core::contract::find_cookie;
 
 use super::AuthnRequest;
 use crate::routing::Route;
+use crate::support::origin;
 use crate::{ConfigError, CredentialSource};
 
 /// Whether pages of an origin may use the caller's cookies.
@@ -24,10 +25,11 @@ pub(crate) struct Sources {
 impl Sources {
     pub(super) fn new(all: Vec<CredentialSource>) -> Result<Self, ConfigError> {
         all.iter().try_for_each(CredentialSource::check)?;
-        let challenges = all.iter().map(|source| match source {
-            CredentialSource::Authorization(scheme) => scheme.clone(),
-            CredentialSource::Cookie(name) => format!("Cookie name=\"{name}\""),
-            header => format!("ApiKey header=\"{}\"", header.name()),
+        let challenges = all.iter().filter_map(|source| match source {
+            CredentialSource::Authorization(scheme) => Some(scheme.clone()),
+            CredentialSource::Cookie(name) => Some(format!("Cookie name=\"{name}\"")),
+            CredentialSource::Header(name) => Some(format!("ApiKey header=\"{name}\"")),
+            _ => None,
         });
         let challenge = Vec::from_iter(challenges).join(", ");
         let challenge =
@@ -38,7 +40,8 @@ impl Sources {
     }
 
     pub(super) fn challenge_for(&self, request: AuthnRequest<'_>) -> HeaderValue {
-        let takes_bearer = || self.all.is_empty() || self.all.contains(&CredentialSource::bearer());
+        let takes_bearer =
+            || self.challenge.is_none() || self.all.contains(&CredentialSource::bearer());
         match request.bearer() {
             Some(_) if takes_bearer() => {
                 HeaderValue::from_static(r#"Bearer error="invalid_token""#)
@@ -66,7 +69,7 @@ impl Sources {
         let origin = headers.get(ORIGIN);
         let is_foreign = match headers.get("sec-fetch-site") {
             Some(site) => site != "same-origin" && site != "none",
-            None => origin.is_some_and(|origin| !is_own(origin, route, headers)),
+            None => origin.is_some_and(|origin| !origin::is_own(origin, &route.uri, headers, None)),
         };
         is_foreign && !origin.zip(self.trusts.as_ref()).is_some_and(|(it, trusts)| trusts(it))
     }
@@ -78,11 +81,4 @@ impl Sources {
         headers.remove(COOKIE);
         Some(headers)
     }
-}
-
-fn is_own(origin: &HeaderValue, route: &Route, headers: &HeaderMap) -> bool {
-    let host = headers.get(HOST).and_then(|host| host.to_str().ok()?.parse().ok());
-    let origin = Uri::try_from(origin.as_bytes()).ok().filter(|it| it.scheme().is_some());
-    let origin = origin.as_ref().and_then(Uri::authority);
-    origin.is_some() && origin == host.as_ref().or(route.uri.authority())
 }

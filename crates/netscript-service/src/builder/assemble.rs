@@ -14,6 +14,7 @@ use crate::operations::lifecycle::Lifecycle;
 use crate::rate_limit::Quotas;
 use crate::routing::{Procedures, Routes};
 use crate::support::Budget;
+use crate::transport::claims::IdentityHeaders;
 use crate::transport::http::cors::CorsPolicy;
 use crate::transport::http::docs::{Docs, Spec};
 use crate::transport::http::{BoxLayer, Info, InnerService, Segment, Service, Stage};
@@ -45,17 +46,17 @@ impl ServiceBuilder {
         let mut quotas = Quotas::default();
         let (stretches, last_stages) =
             self.stages(&mut routes, &mut quotas, &procedure_log.redactor)?;
-        let cors = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
-        let mut cors = cors.filter_map(|it| if let Stage::Cors(it) = it { Some(it) } else { None });
+        let stages = || stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
+        let cors = stages().find_map(|it| if let Stage::Cors(it) = it { Some(it) } else { None });
         if let Some(guard) = &mut guard {
-            guard.sources.trusts = cors.next().and_then(CorsPolicy::trust);
+            guard.sources.trusts = cors.and_then(CorsPolicy::trust);
         }
+        let identity = IdentityHeaders::new(guard.as_ref().map_or(&[], |it| &it.sources.all));
         self.error_mapper.iter().try_for_each(|mapper| mapper.content_type().map(drop))?;
         let docs = self.documents(&routes.procedures, guard.as_ref())?;
         routes.documents = docs.paths();
         #[cfg(feature = "mcp")]
-        let mcp =
-            self.mcp(&mut routes, stretches.iter().flat_map(|it| &it.0).chain(&last_stages))?;
+        let mcp = self.mcp(&mut routes, cors)?;
         self.check(&routes, &quotas)?;
         self.announce_posture(
             &routes,
@@ -66,8 +67,17 @@ impl ServiceBuilder {
         let largest_body = own_limits.fold(self.body_limit, usize::max);
         let budget = self.memory_budget.unwrap_or_else(|| Budget::default_limit(largest_body));
         let sockets = rpc.websocket.map(|options| {
-            let stages = stretches.iter().flat_map(|(stages, _)| stages).chain(&last_stages);
-            Sockets::new(options, largest_body, &self.auth, stages, !stretches.is_empty())
+            let logger =
+                stages().find_map(|it| if let Stage::Log(it) = it { Some(it) } else { None });
+            let has_layers = !stretches.is_empty();
+            Sockets::new(
+                options,
+                largest_body,
+                &self.auth,
+                cors.cloned(),
+                logger.cloned(),
+                has_layers,
+            )
         });
         let sockets = sockets.transpose()?.map(Arc::new);
         let name = self.config.name;
@@ -90,6 +100,7 @@ impl ServiceBuilder {
             compress: self.compress,
             #[cfg(feature = "mcp")]
             mcp,
+            identity,
             sockets,
             invoker,
         });

@@ -2,7 +2,7 @@
 
 use super::ServiceBuilder;
 use crate::routing::Routes;
-use crate::transport::http::Stage;
+use crate::transport::http::cors::CorsPolicy;
 use crate::transport::mcp::{Mcp, Origins, Server, SignIn, Tools};
 use crate::{ConfigError, McpOptions, RpcOptions};
 
@@ -27,10 +27,10 @@ impl ServiceBuilder {
         }
     }
 
-    pub(super) fn mcp<'a>(
+    pub(super) fn mcp(
         &mut self,
         routes: &mut Routes,
-        mut stages: impl Iterator<Item = &'a Stage>,
+        cors: Option<&CorsPolicy>,
     ) -> Result<Option<Mcp>, ConfigError> {
         let Some(McpOptions { instructions, url }) = self.mcp.take() else { return Ok(None) };
         if !self.auth.is_stated() {
@@ -41,11 +41,7 @@ impl ServiceBuilder {
         let tools = Tools::new(self.router.contract(), routes, self.body_limit)?;
         let sign_in = SignIn::new(self.auth.issuers(), tools.scopes(), url)?;
         routes.add_mcp(sign_in.is_some())?;
-        let cors = stages.find_map(|stage| match stage {
-            Stage::Cors(cors) => Some(cors.clone()),
-            _ => None,
-        });
         let server = Server::new(&self.config.name, self.config.version_or_default(), instructions);
-        Ok(Some(Mcp { server, tools, sign_in, origins: Origins(cors) }))
+        Ok(Some(Mcp { server, tools, sign_in, origins: Origins(cors.cloned()) }))
     }
 }

@@ -17,7 +17,7 @@ use tracing::Instrument;
 
 use super::{Call, Invoker, detach};
 use crate::Error;
-use crate::observe::logging::Failure;
+use crate::observe::logging::Outcome;
 use crate::observe::telemetry::{self, RequestTrace};
 use crate::routing::Found;
 use crate::support::Share;
@@ -147,9 +147,9 @@ impl Admitted {
             Err(error) => {
                 log.failed(procedure, &error, started, is_logged);
                 let mut reply = found.protocol.failure(&error).map(Payload::Value);
-                reply.extensions_mut().insert(Failure {
+                reply.extensions_mut().insert(Outcome {
                     procedure: Arc::clone(procedure),
-                    code: error.code().into(),
+                    code: Some(error.code().into()),
                 });
                 if invoker.error_mapper.is_some() {
                     reply.extensions_mut().insert(Failed(Arc::new(error)));

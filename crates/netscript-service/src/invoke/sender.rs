@@ -5,28 +5,47 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::HeaderMap;
 
-use super::{Call, Invoker};
+use super::{ANONYMOUS_BYTES, Call, Invoker};
 use crate::routing::Route;
 use crate::support::refusal::Refusal;
 
 impl Invoker {
-    /// Reads the message of a caller that has a credential, if the service has guards at all.
-    pub(crate) async fn read_from_sender(
+    /// Refuses a message without a credential, if the service has guards at all.
+    pub(crate) async fn admit_sender(&self, message: &mut Call) -> Result<(), Box<Refusal>> {
+        let Call { head, route, exchange, .. } = message;
+        let (credentials, admission) = (&head.headers, &mut exchange.admission);
+        match &self.guard {
+            Some(guard) if guard.declares(route) => {
+                guard.admit(&self.routes, route, credentials, admission).await
+            }
+            Some(guard) => guard.identify(route, credentials, admission).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Reads a message, or only a small one if its sender has been refused.
+    pub(crate) async fn read_message(
         &self,
         message: &mut Call,
         max_bytes: usize,
         body: Body,
     ) -> Result<Bytes, Box<Refusal>> {
-        let Call { head, route, exchange, .. } = message;
-        let (credentials, admission) = (&head.headers, &mut exchange.admission);
-        match &self.guard {
-            Some(guard) if guard.declares(route) => {
-                guard.admit(&self.routes, route, credentials, admission).await?;
-            }
-            Some(guard) => guard.identify(route, credentials, admission).await?,
-            None => {}
-        }
-        self.body_limit.read(max_bytes, credentials, body, &mut exchange.share).await
+        let Call { head, exchange, .. } = message;
+        let is_refused = self.guard.is_some() && exchange.admission.principal.is_none();
+        let max_bytes = if is_refused { max_bytes.min(ANONYMOUS_BYTES) } else { max_bytes };
+        self.body_limit.read(max_bytes, &head.headers, body, &mut exchange.share).await
+    }
+
+    /// Lets the address quotas of `route` count the call of a sender that has been refused.
+    pub(crate) async fn count_refused(
+        &self,
+        message: &mut Call,
+        route: &Route,
+    ) -> Result<(), Box<Refusal>> {
+        let mut call = message.of_sender(route.clone(), message.head.headers.clone());
+        let counted = self.count_early(&mut call, usize::MAX).await;
+        message.take_over(&mut call);
+        counted
     }
 
     /// Counts a message that holds no call against its sender.
@@ -59,8 +78,9 @@ impl Call {
         Self { head, credentials: None, route, exchange }
     }
 
-    /// Has this message's answer say what the quotas made of its call.
-    pub(crate) fn take_quota_headers(&mut self, call: &mut Self) {
+    /// Has this message's answer say what the guards and the quotas made of its call.
+    pub(crate) fn take_over(&mut self, call: &mut Self) {
+        self.exchange.absorb(&mut call.exchange);
         self.exchange.tally.headers.append(&mut call.exchange.tally.headers);
     }
 }

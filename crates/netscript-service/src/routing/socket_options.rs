@@ -1,8 +1,5 @@
 use std::time::Duration;
 
-use http::HeaderName;
-use http::header::{AUTHORIZATION, COOKIE};
-
 /// How the RPC mount serves oRPC's WebSocket link.
 ///
 /// ```
@@ -15,18 +12,12 @@ pub struct WebSocketOptions {
     pub(crate) max_calls: usize,
     pub(crate) ping_interval: Duration,
     pub(crate) max_age: Option<Duration>,
-    pub(crate) credentials: Vec<HeaderName>,
 }
 
 impl WebSocketOptions {
     /// 256 calls at once on a socket, and a ping every 20 s.
     pub fn new() -> Self {
-        Self {
-            max_calls: 256,
-            ping_interval: Duration::from_secs(20),
-            max_age: None,
-            credentials: vec![AUTHORIZATION, HeaderName::from_static("x-api-key"), COOKIE],
-        }
+        Self { max_calls: 256, ping_interval: Duration::from_secs(20), max_age: None }
     }
 
     /// Bounds the calls and streams that one socket has open. A further call waits, and gets a
@@ -45,13 +36,6 @@ impl WebSocketOptions {
     /// Elsewhere there is none.
     pub fn max_age(self, max_age: Duration) -> Self {
         Self { max_age: Some(max_age), ..self }
-    }
-
-    /// Lets a call bring its credential in this header too, besides `Authorization`, `X-API-Key`
-    /// and `Cookie`. Name only one that the authenticator verifies: no gateway can strip it.
-    pub fn credential_header(mut self, name: HeaderName) -> Self {
-        self.credentials.push(name);
-        self
     }
 }
 

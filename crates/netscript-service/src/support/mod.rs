@@ -2,6 +2,7 @@
 
 mod budget;
 pub(crate) mod env;
+pub(crate) mod origin;
 #[cfg(any(feature = "client", feature = "jwt"))]
 pub(crate) mod outbound;
 pub(crate) mod refusal;

@@ -130,6 +130,11 @@ impl Refusal {
         self.message.as_deref()
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) const fn code(&self) -> &str {
+        self.error
+    }
+
     /// Whether a guard or a quota refused the caller, whatever it sent.
     pub(crate) fn is_of_the_caller(&self) -> bool {
         self.is_explained || self.status == StatusCode::TOO_MANY_REQUESTS

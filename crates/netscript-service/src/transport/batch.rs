@@ -15,7 +15,7 @@ use netscript_core::client::IDEMPOTENCY_KEY;
 use netscript_core::wire::rpc::batch::{self, Item};
 use netscript_core::wire::{self, JSON, Payload, Protocol, StreamItem};
 
-use super::claims::{is_for_the_request_alone, route_under};
+use super::claims::{IdentityHeaders, route_under};
 use super::http::Service;
 use super::sse;
 use crate::invoke::{Admitted, Call, Exchange, Invoker};
@@ -68,7 +68,7 @@ pub(super) async fn serve(
         let (mut head, ()) = http::Request::new(()).into_parts();
         (head.method, head.uri) = (route.method.clone(), route.uri.clone());
         (head.version, head.extensions) = (batch.head.version, batch.head.extensions.clone());
-        head.headers = headers_of(&credentials, &claimed);
+        head.headers = headers_of(&credentials, &claimed, &service.identity);
         if credentials.contains_key(IDEMPOTENCY_KEY)
             && !claimed.contains_key(IDEMPOTENCY_KEY)
             && invoker.routes.procedure(&route).is_some_and(|it| keyed.repeats(it, &body))
@@ -150,14 +150,16 @@ fn route_of(
 }
 
 /// The real request's headers win, but an item's own idempotency key is its own.
-fn headers_of(real: &HeaderMap, claimed: &HeaderMap) -> HeaderMap {
+fn headers_of(real: &HeaderMap, claimed: &HeaderMap, identity: &IdentityHeaders) -> HeaderMap {
     let mut headers = real.clone();
     headers.remove(batch::HEADER);
     if claimed.contains_key(IDEMPOTENCY_KEY) {
         headers.remove(IDEMPOTENCY_KEY);
     }
     for (name, value) in claimed {
-        if name == IDEMPOTENCY_KEY || !(real.contains_key(name) || is_for_the_request_alone(name)) {
+        if name == IDEMPOTENCY_KEY
+            || !(real.contains_key(name) || identity.is_for_the_request_alone(name))
+        {
             // It fails only with tens of thousands of headers, which nothing reads.
             let _ = headers.try_append(name, value.clone());
         }

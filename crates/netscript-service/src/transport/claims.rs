@@ -1,16 +1,51 @@
 //! Calls that come inside a request, where no proxy has seen their URLs or their headers.
 
+use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderName, Method, Uri};
 
+use crate::CredentialSource;
 use crate::routing::{Route, Routes, Target};
 
-/// Credentials, what proxies vouch for, and what describes the real request's body.
-pub(super) fn is_for_the_request_alone(name: &HeaderName) -> bool {
+/// The headers from which a service learns who is calling.
+pub(crate) struct IdentityHeaders {
+    /// Those that a caller sends, and an authenticator verifies.
+    pub(super) credentials: Vec<HeaderName>,
+    /// Those that a gateway sets.
+    pub(super) trusted: Vec<HeaderName>,
+}
+
+impl IdentityHeaders {
+    pub(crate) fn new(sources: &[CredentialSource]) -> Self {
+        let mut credentials = vec![AUTHORIZATION, HeaderName::from_static("x-api-key"), COOKIE];
+        let mut trusted = Vec::new();
+        for source in sources {
+            let Ok(name) = source.name().parse() else { continue };
+            match source {
+                CredentialSource::Header(_) if !describes_the_request(&name) => {
+                    credentials.push(name)
+                }
+                CredentialSource::Header(_) | CredentialSource::TrustedHeader(_) => {
+                    trusted.push(name)
+                }
+                _ => {}
+            }
+        }
+        credentials.retain(|name| !trusted.contains(name));
+        Self { credentials, trusted }
+    }
+
+    /// Whether only the real request can have this header, unless it is verified for each call.
+    pub(super) fn is_for_the_request_alone(&self, name: &HeaderName) -> bool {
+        self.credentials.contains(name)
+            || self.trusted.contains(name)
+            || describes_the_request(name)
+    }
+}
+
+/// What proxies and browsers vouch for, and what describes the real request's body.
+fn describes_the_request(name: &HeaderName) -> bool {
     let names = [
-        "authorization",
         "proxy-authorization",
-        "cookie",
-        "x-api-key",
         "host",
         "origin",
         "forwarded",

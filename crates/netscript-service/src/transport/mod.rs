@@ -2,7 +2,7 @@
 
 mod app;
 mod batch;
-mod claims;
+pub(crate) mod claims;
 pub(crate) mod http;
 #[cfg(feature = "mcp")]
 pub(crate) mod mcp;

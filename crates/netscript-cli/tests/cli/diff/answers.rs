@@ -71,6 +71,7 @@ fn a_credential_that_moves_breaks_callers_and_one_more_way_or_a_tag_does_not() {
     let (bearer, cookie) = (CredentialSource::bearer(), CredentialSource::cookie("sid"));
     let (old, both) = (from(&[]), from(&[bearer, cookie]));
     assert_eq!(findings(&old, &both), NOTHING);
+    assert_eq!(from(&[CredentialSource::trusted_header("x-user")]), old);
     assert_breaks(&both, &old, "the security scheme `sidCookie` is no longer accepted");
     assert_eq!(findings(&old, &of::<Counted>(OpenApiOptions::new().etags())), NOTHING);
 }

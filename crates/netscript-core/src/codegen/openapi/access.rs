@@ -17,9 +17,8 @@ pub(super) fn has_credentials(contract: &Contract) -> bool {
 pub(super) type Schemes = Map<String, Value>;
 
 pub(super) fn schemes(sources: &[CredentialSource]) -> Result<Schemes, ConfigError> {
-    let usual = [CredentialSource::bearer()];
     let mut schemes = Schemes::new();
-    for source in if sources.is_empty() { &usual } else { sources } {
+    for source in sources {
         source.check()?;
         let key = |place, name: &str| json!({ "type": "apiKey", "in": place, "name": name });
         let (kind, scheme) = match source {
@@ -34,6 +33,7 @@ pub(super) fn schemes(sources: &[CredentialSource]) -> Result<Schemes, ConfigErr
             }
             CredentialSource::Header(name) => ("Header", key("header", name)),
             CredentialSource::Cookie(name) => ("Cookie", key("cookie", name)),
+            CredentialSource::TrustedHeader(_) => continue,
         };
         // `diff` goes by the name, so that says where the credential is.
         let mut name = pascal_case(&source.name().to_lowercase()) + kind;
@@ -43,7 +43,7 @@ pub(super) fn schemes(sources: &[CredentialSource]) -> Result<Schemes, ConfigErr
         }
         schemes.insert(name, scheme);
     }
-    Ok(schemes)
+    if schemes.is_empty() { self::schemes(&[CredentialSource::bearer()]) } else { Ok(schemes) }
 }
 
 fn ways(schemes: &Schemes, scopes: &[String]) -> impl Iterator<Item = Value> {

@@ -1,8 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use http::HeaderName;
-
 use super::{Authenticator, AuthnResult, DynAuthenticator, MISSING_CREDENTIAL};
 use crate::auth::AuthnRequest;
 use crate::{Access, BoxError, ConfigError, CredentialSource};
@@ -54,10 +52,6 @@ impl Authenticator for CompositeAuthenticator {
 
     fn can_satisfy(&self, access: &Access) -> bool {
         self.0.iter().any(|member| member.satisfies(access))
-    }
-
-    fn trusted_headers(&self) -> Vec<HeaderName> {
-        self.0.iter().flat_map(|member| member.trusts()).collect()
     }
 
     fn check(&self) -> Result<(), ConfigError> {

@@ -62,7 +62,8 @@ pub trait Authenticator: Send + Sync + 'static {
     ) -> impl Future<Output = Result<AuthnResult, BoxError>> + Send;
 
     /// Where it looks for a credential, by default in `Authorization: Bearer`. The OpenAPI document
-    /// and a 401 name these, and a cookie among them is defended against other sites.
+    /// and a 401 name these, a cookie among them is defended against other sites, and a call on a
+    /// WebSocket can bring any but a trusted header.
     fn credential_sources(&self) -> Vec<CredentialSource> {
         vec![CredentialSource::bearer()]
     }
@@ -72,12 +73,6 @@ pub trait Authenticator: Send + Sync + 'static {
     fn can_satisfy(&self, access: &Access) -> bool {
         let _ = access;
         true
-    }
-
-    /// The headers that this believes without proof, because a gateway sets them. A call on a
-    /// WebSocket cannot add them. By default there are none.
-    fn trusted_headers(&self) -> Vec<HeaderName> {
-        Vec::new()
     }
 
     /// Refuses an authenticator that is set up wrongly, before any request.
@@ -100,8 +95,6 @@ pub(super) trait DynAuthenticator: Send + Sync {
 
     fn satisfies(&self, access: &Access) -> bool;
 
-    fn trusts(&self) -> Vec<HeaderName>;
-
     fn validate(&self) -> Result<(), ConfigError>;
 
     fn issuer_urls(&self) -> Vec<String>;
@@ -121,10 +114,6 @@ impl<A: Authenticator> DynAuthenticator for A {
 
     fn satisfies(&self, access: &Access) -> bool {
         self.can_satisfy(access)
-    }
-
-    fn trusts(&self) -> Vec<HeaderName> {
-        self.trusted_headers()
     }
 
     fn validate(&self) -> Result<(), ConfigError> {

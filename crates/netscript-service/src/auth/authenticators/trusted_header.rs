@@ -3,7 +3,7 @@ use serde_json::Map;
 
 use super::{Authenticator, AuthnResult};
 use crate::auth::{AuthnRequest, Principal, Scheme};
-use crate::{Access, BoxError};
+use crate::{Access, BoxError, CredentialSource};
 
 /// Believes the identity headers that a gateway sets.
 ///
@@ -59,9 +59,12 @@ impl Authenticator for TrustedHeader {
         Ok(AuthnResult::accept(principal))
     }
 
-    fn trusted_headers(&self) -> Vec<HeaderName> {
+    fn credential_sources(&self) -> Vec<CredentialSource> {
         let others = [&self.scopes, &self.roles, &self.claims].into_iter().flatten();
-        others.chain([&self.subject]).cloned().collect()
+        others
+            .chain([&self.subject])
+            .map(|name| CredentialSource::trusted_header(name.as_str()))
+            .collect()
     }
 
     fn can_satisfy(&self, access: &Access) -> bool {

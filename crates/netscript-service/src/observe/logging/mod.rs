@@ -22,8 +22,8 @@ use tracing_subscriber::registry::LookupSpan;
 
 pub(crate) use procedure::ProcedureLog;
 pub(crate) use redact::Redactor;
-pub(crate) use request::Failure;
 pub use request::LoggerOptions;
+pub(crate) use request::Outcome;
 pub use sink::flush;
 
 use crate::ConfigError;

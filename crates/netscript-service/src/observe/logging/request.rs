@@ -13,11 +13,12 @@ use crate::routing::Route;
 use crate::routing::path::below;
 use crate::{Principal, ProcedureInfo};
 
-/// How the call of a request failed. It is in the response's extensions.
+/// How the call of a request ended, if its path and status do not tell. It is in the response's extensions.
 #[derive(Clone)]
-pub(crate) struct Failure {
+pub(crate) struct Outcome {
     pub(crate) procedure: Arc<ProcedureInfo>,
-    pub(crate) code: Box<str>,
+    /// That of its error.
+    pub(crate) code: Option<Box<str>>,
 }
 
 /// Which requests are logged, and at what level. Headers and bodies never are.
@@ -88,7 +89,7 @@ impl LoggerOptions {
         status: StatusCode,
         started: Instant,
         principal: Option<&Principal>,
-        failure: Option<&Failure>,
+        outcome: Option<&Outcome>,
     ) {
         if self.skips(route) {
             return;
@@ -102,8 +103,8 @@ impl LoggerOptions {
             path = route.path(),
             query = self.query(route),
             status = status.as_u16(),
-            procedure = failure.map(|it| it.procedure.name()),
-            code = failure.map(|it| &*it.code),
+            procedure = outcome.map(|it| it.procedure.name()),
+            code = outcome.and_then(|it| it.code.as_deref()),
             duration = millis_since(started),
             scheme = principal.map(|principal| principal.scheme().as_str()),
             subjectHash = principal.map(Principal::subject_hash),

@@ -37,7 +37,8 @@ impl CallTrace {
     ) -> Self {
         let name = procedure.name().to_owned();
         let (mut own_span, mut context) = (Span::none(), request.context.clone());
-        if request.is_batch {
+        // The procedure of a tool, too, is known only once the body is read.
+        if request.is_batch || request.is_mcp {
             own_span = tracing::info_span!("call");
             let _ = own_span.set_parent(context);
             context = own_span.context();
@@ -46,9 +47,13 @@ impl CallTrace {
         }
         let (span, label) = (context.span(), KeyValue::new(PROCEDURE, name.clone()));
         if span.is_recording() {
+            let (system, transport) =
+                if request.is_mcp { ("jsonrpc", "mcp") } else { ("orpc", "orpc") };
+            let tool = request.is_mcp.then(|| procedure.tool_name()).flatten();
+            span.set_attributes(tool.map(|tool| KeyValue::new("gen_ai.tool.name", tool)));
             span.set_attributes([
-                KeyValue::new("rpc.system", "orpc"),
-                KeyValue::new("netscript.rpc.transport", "orpc"),
+                KeyValue::new("rpc.system", system),
+                KeyValue::new("netscript.rpc.transport", transport),
                 KeyValue::new("rpc.method", name),
                 label.clone(),
             ]);

@@ -33,6 +33,7 @@ pub(super) struct Observed {
     pub(super) context: Context,
     pub(super) service: KeyValue,
     pub(super) is_batch: bool,
+    pub(super) is_mcp: bool,
     /// The attributes that have few values, for metrics.
     labels: Vec<KeyValue>,
     started: Instant,
@@ -128,10 +129,11 @@ impl Observed {
             procedure.map(|procedure| KeyValue::new(PROCEDURE, procedure.name().to_owned())),
         );
         let is_batch = matches!(route.target, Target::Batch(_));
-        // Its procedure, too, is known only once the body is read.
         #[cfg(feature = "mcp")]
-        let is_batch = is_batch || matches!(route.target, Target::Mcp);
-        Self { context, service: rpc_service, is_batch, labels, started: Instant::now() }
+        let is_mcp = matches!(route.target, Target::Mcp);
+        #[cfg(not(feature = "mcp"))]
+        let is_mcp = false;
+        Self { context, service: rpc_service, is_batch, is_mcp, labels, started: Instant::now() }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::observe::telemetry::{self, RequestTrace};
 use crate::routing::{Found, Route, Target};
 use crate::support::Budget;
 use crate::support::refusal::Refusal;
+use crate::transport::claims::IdentityHeaders;
 use crate::transport::socket::{self, Sockets};
 use crate::transport::{batch, sse, version};
 use crate::{Request, Response};
@@ -36,6 +37,7 @@ pub(crate) struct Service {
     #[cfg(feature = "mcp")]
     pub(crate) mcp: Option<crate::transport::mcp::Mcp>,
     pub(crate) invoker: Arc<Invoker>,
+    pub(crate) identity: IdentityHeaders,
     pub(crate) sockets: Option<Arc<Sockets>>,
 }
 

@@ -76,7 +76,7 @@ impl Segment {
                     if let (Target::Socket, Some(sockets)) =
                         (call.route.target, &self.service.sockets)
                     {
-                        sockets.drop_ambient_credentials(&mut call.head);
+                        sockets.drop_ambient_credentials(&mut call.head, &self.service.identity);
                     }
                     for stage in &self.stages {
                         if let Some(response) = stage.before(&self.service, &mut call).await {

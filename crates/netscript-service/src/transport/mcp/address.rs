@@ -6,7 +6,7 @@ use http::header::{HOST, ORIGIN};
 use http::request::Parts;
 use http::uri::Authority;
 
-use crate::Transport;
+use crate::support::origin;
 use crate::transport::http::cors::CorsPolicy;
 
 /// The pages that may call: those that CORS lists, and the service's own on this machine.
@@ -25,12 +25,7 @@ impl Origins {
 
 /// The origin that the caller used, by its own account or a proxy's.
 pub(super) fn own_origin(request: &Parts) -> Option<String> {
-    let forwarded = request.headers.get("x-forwarded-proto").and_then(|it| it.to_str().ok());
-    let forwarded = forwarded.and_then(|list| list.split(',').next()).map(str::trim);
-    let scheme = match forwarded.is_some_and(|scheme| scheme.eq_ignore_ascii_case("https")) {
-        true => Transport::Tls,
-        false => request.extensions.get().copied().unwrap_or(Transport::Tcp),
-    };
+    let scheme = origin::transport(&request.headers, request.extensions.get());
     Some(format!("{}://{}", scheme.scheme(), authority(request)?))
 }
 

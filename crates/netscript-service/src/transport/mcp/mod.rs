@@ -40,16 +40,8 @@ pub(super) async fn serve(service: &Service, call: &mut Call, body: Body) -> Res
     let Some(mcp) = &service.mcp else {
         return Refusal::not_found(&service.name, call.route.path()).response();
     };
-    match mcp.answer(service, call, body).await {
-        Ok(response) => response,
-        Err(refusal) => {
-            let mut response = refusal.response();
-            if let Some(sign_in) = &mcp.sign_in {
-                sign_in.challenge(&call.head, service.base_path(&call.head), &mut response);
-            }
-            response
-        }
-    }
+    let answer = mcp.answer(service, call, body).await;
+    answer.unwrap_or_else(|refusal| mcp.refuse(service, call, &refusal))
 }
 
 impl Mcp {
@@ -68,17 +60,25 @@ impl Mcp {
         if call.route.method != Method::POST {
             return Err(Refusal::wrong_method(&[Method::POST]));
         }
-        let body = invoker.read_from_sender(call, self.tools.max_bytes, body).await;
-        let body = body.map_err(|refusal| self.tools.ask_for_scopes(refusal, &[], call))?;
+        if let Err(refusal) = invoker.admit_sender(call).await {
+            let refusal = self.tools.ask_for_scopes(refusal, &[], call);
+            return self.turn_away(invoker, call, body, refusal).await;
+        }
+        let body = invoker.read_message(call, self.tools.max_bytes, body).await?;
         let message = match Message::read(&call.head.headers, &body) {
             Ok(message) => message,
             Err(fault) => return invoker.count_sender(call).await.map(|()| fault.response(None)),
         };
         let revision = Revision::of(&call.head.headers, &message);
-        let called = self.tools.called_by(&message).filter(|_| message.id.is_some());
+        let called = self.tools.called_by(&message);
         if let (Ok(revision), Some(tool)) = (&revision, called) {
-            let result = self.tools.call(invoker, call, tool, &message, &body).await?;
-            return Ok(result.map(|members| self.frame(invoker, *revision, &message, &members)));
+            let answer = match self.tools.call(invoker, call, tool, &message, &body).await {
+                Ok(result) => {
+                    result.map(|members| self.frame(invoker, *revision, &message, &members))
+                }
+                Err(refusal) => self.refuse(service, call, &refusal),
+            };
+            return Ok(tool.named_in(answer));
         }
         invoker.count_sender(call).await?;
         if message.id.is_none() {
@@ -92,6 +92,35 @@ impl Mcp {
             Ok(message::ok(self.frame(invoker, revision, &message, &members)))
         };
         Ok(result.await.unwrap_or_else(|fault: Fault| fault.response(message.id)))
+    }
+
+    /// A quota of a procedure counts the calls that its guard refuses, on every transport.
+    async fn turn_away(
+        &self,
+        invoker: &Invoker,
+        call: &mut Call,
+        body: Body,
+        refusal: Box<Refusal>,
+    ) -> Answered {
+        if invoker.quotas.early_len() == 0 {
+            return Err(refusal);
+        }
+        let Ok(body) = invoker.read_message(call, self.tools.max_bytes, body).await else {
+            return Err(refusal.closing());
+        };
+        let message = Message::read(&call.head.headers, &body).ok();
+        if let Some(tool) = message.and_then(|message| self.tools.called_by(&message)) {
+            invoker.count_refused(call, &tool.route).await?;
+        }
+        Err(refusal)
+    }
+
+    fn refuse(&self, service: &Service, call: &Call, refusal: &Refusal) -> Response {
+        let mut response = refusal.response();
+        if let Some(sign_in) = &self.sign_in {
+            sign_in.challenge(&call.head, service.base_path(&call.head), &mut response);
+        }
+        response
     }
 
     /// The members of the result of any request but the call of a tool.

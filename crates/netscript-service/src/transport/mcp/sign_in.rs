@@ -50,13 +50,13 @@ impl SignIn {
         Ok(response)
     }
 
-    /// Adds the way to the metadata to a refusal's `Bearer` challenge.
+    /// Makes a refusal's challenge lead to the metadata. Hosts read only a lone `Bearer` challenge.
     pub(super) fn challenge(&self, request: &Parts, base_path: &str, refusal: &mut Response) {
         let extend = |challenge: &HeaderValue| {
-            let parameters = challenge.to_str().ok()?.strip_prefix("Bearer")?;
-            let comma = if parameters.is_empty() { "" } else { "," };
+            let parameters = challenge.to_str().ok().and_then(|it| it.strip_prefix("Bearer "));
+            let parameters = parameters.map(|it| format!("{it}, ")).unwrap_or_default();
             let url = self.root(request, base_path)? + METADATA_PATHS[0];
-            format!(r#"Bearer{parameters}{comma} resource_metadata="{url}""#).parse().ok()
+            format!(r#"Bearer {parameters}resource_metadata="{url}""#).parse().ok()
         };
         if let Some(extended) = refusal.headers().get(WWW_AUTHENTICATE).and_then(extend) {
             refusal.headers_mut().insert(WWW_AUTHENTICATE, extended);

@@ -14,9 +14,10 @@ use serde_json::Value;
 use super::message::Message;
 use crate::auth::MISSING_SCOPE;
 use crate::invoke::{Call, Invoker};
+use crate::observe::logging::Outcome;
 use crate::routing::{Found, Route, Routes};
 use crate::support::refusal::Refusal;
-use crate::{Access, ConfigError, Contract};
+use crate::{Access, ConfigError, Contract, ProcedureInfo};
 
 /// What a message may have around arguments that are at their limit.
 const FRAME_BYTES: usize = 4 << 10;
@@ -34,7 +35,8 @@ pub(super) struct Tool {
     definition: String,
     wraps_output: bool,
     found: Found,
-    route: Route,
+    pub(super) route: Route,
+    procedure: Arc<ProcedureInfo>,
     scopes: Vec<String>,
 }
 
@@ -57,7 +59,8 @@ impl Tools {
             max_bytes = max_bytes.max(served.procedure().body_limit().unwrap_or_default());
             let scopes = served.access.iter().flat_map(Access::scopes).cloned().collect();
             let definition = definition.to_string();
-            all.push(Tool { name, definition, wraps_output, found, route, scopes });
+            let procedure = Arc::clone(served.endpoint.procedure());
+            all.push(Tool { name, definition, wraps_output, found, route, procedure, scopes });
         }
         if all.is_empty() {
             return Err(ConfigError::new("MCP would have no tools: declare `tool` on a procedure"));
@@ -84,7 +87,8 @@ impl Tools {
     }
 
     pub(super) fn called_by(&self, message: &Message<'_>) -> Option<&Tool> {
-        let name = message.name().filter(|_| message.method == "tools/call")?;
+        let name =
+            message.name().filter(|_| message.method == "tools/call" && message.id.is_some())?;
         self.all.iter().find(|tool| tool.name == name)
     }
 
@@ -104,7 +108,7 @@ impl Tools {
         headers.remove(CONTENT_LENGTH);
         // A host sends the same headers with every call.
         headers.remove(IDEMPOTENCY_KEY);
-        if tool::has_key_beside_input(invoker.routes.procedures[tool.found].procedure()) {
+        if tool::has_key_beside_input(&tool.procedure) {
             copy_key(&arguments, &mut headers);
         }
         let mut call = request.of_sender(tool.route.clone(), headers);
@@ -112,14 +116,18 @@ impl Tools {
             Ok(admitted) => admitted.run().await,
             Err(refusal) => Err(refusal),
         };
-        request.take_quota_headers(&mut call);
+        request.take_over(&mut call);
         let (mut head, json) = match reply.map(Response::into_parts) {
             Ok((head, Payload::Value(json))) => (head, json),
             Ok(_) => return Err(Refusal::internal("a tool gave a file or a stream".into())),
             Err(refusal) if refusal.is_of_the_caller() => {
                 return Err(self.ask_for_scopes(refusal, &tool.scopes, request));
             }
-            Err(refusal) => refusal.as_failure(Protocol::Tool).into_parts(),
+            Err(refusal) => {
+                let mut failure = refusal.as_failure(Protocol::Tool);
+                failure.extensions_mut().insert(tool.outcome(Some(refusal.code())));
+                failure.into_parts()
+            }
         };
         let members = tool.result(head.status, &String::from_utf8_lossy(&json));
         head.status = StatusCode::OK;
@@ -153,6 +161,16 @@ impl Tools {
 }
 
 impl Tool {
+    /// Has the request's log line name the procedure, which its path does not.
+    pub(super) fn named_in<B>(&self, mut answer: Response<B>) -> Response<B> {
+        answer.extensions_mut().get_or_insert_with(|| self.outcome(None));
+        answer
+    }
+
+    fn outcome(&self, code: Option<&str>) -> Outcome {
+        Outcome { procedure: Arc::clone(&self.procedure), code: code.map(Into::into) }
+    }
+
     /// `json` is the procedure's output or error, or empty if it has no output.
     fn result(&self, status: StatusCode, json: &str) -> String {
         let as_text =
@@ -175,7 +193,9 @@ fn copy_key(arguments: &[u8], headers: &mut HeaderMap) {
         idempotency_key: String,
     }
     let key = serde_json::from_slice::<Keyed>(arguments).ok();
-    if let Some(key) = key.and_then(|it| HeaderValue::try_from(it.idempotency_key).ok()) {
+    if let Some(key) =
+        key.and_then(|it| HeaderValue::from_bytes(it.idempotency_key.as_bytes()).ok())
+    {
         headers.insert(IDEMPOTENCY_KEY, key);
     }
 }

@@ -9,7 +9,6 @@ use http::{Extensions, HeaderMap, HeaderName, HeaderValue};
 
 use super::Sockets;
 use crate::invoke::Call;
-use crate::transport::claims::is_for_the_request_alone;
 use crate::transport::http::Service;
 
 /// How long a judgement of the upgrade holds, if the service cannot repeat it.
@@ -52,8 +51,9 @@ impl Caller {
     }
 
     pub(super) fn max_age(&self) -> Option<Duration> {
-        let Sockets { options, trusted, is_guarded_by_host, has_layers, .. } = &*self.sockets;
-        let has_identity = trusted.iter().any(|name| self.headers.contains_key(name));
+        let Sockets { options, is_guarded_by_host, has_layers, .. } = &*self.sockets;
+        let has_identity =
+            self.service.identity.trusted.iter().any(|name| self.headers.contains_key(name));
         options
             .max_age
             .or((has_identity || *is_guarded_by_host || *has_layers).then_some(VOUCHED_AGE))
@@ -67,7 +67,7 @@ impl Caller {
     ) -> (HeaderMap, Option<Arc<HeaderMap>>) {
         let mut headers = HeaderMap::clone(&self.headers);
         let has_guard = self.service.invoker.guard.is_some();
-        let credentials = if has_guard { &self.sockets.options.credentials[..] } else { &[] };
+        let credentials = if has_guard { &self.service.identity.credentials[..] } else { &[] };
         let has_own = claimed.iter().any(|(name, _)| credentials.contains(name));
         // Cookies are more than credentials, so the handler still gets them.
         let mut lends_cookies = false;
@@ -100,13 +100,13 @@ impl Caller {
 
     /// A proxy or a layer may have set any header of the upgrade, so those win.
     fn may_claim(&self, name: &HeaderName) -> bool {
-        let Sockets { options, trusted, is_guarded_by_host, .. } = &*self.sockets;
+        let identity = &self.service.identity;
         if [CONTENT_TYPE, CONTENT_DISPOSITION, ACCEPT_LANGUAGE].contains(name) {
             return true;
         }
-        let is_barred = match options.credentials.contains(name) {
-            true => *is_guarded_by_host,
-            false => is_for_the_request_alone(name) || trusted.contains(name),
+        let is_barred = match identity.credentials.contains(name) {
+            true => self.sockets.is_guarded_by_host,
+            false => identity.is_for_the_request_alone(name),
         };
         !is_barred && !self.headers.contains_key(name)
     }

@@ -29,9 +29,15 @@ impl Farewell {
 
     /// The answer to a peer that closes with `payload`.
     pub(super) fn echoing(payload: &[u8]) -> Self {
-        match payload.first_chunk().map(|code| u16::from_be_bytes(*code)) {
+        match payload.split_first_chunk().map(|(code, reason)| (u16::from_be_bytes(*code), reason))
+        {
             None if payload.is_empty() => Self(1000, ""),
-            Some(code @ (1000..=1003 | 1007..=1014 | 3000..=4999)) => Self(code, ""),
+            Some((code @ (1000..=1003 | 1007..=1014 | 3000..=4999), reason)) => {
+                match str::from_utf8(reason) {
+                    Ok(_) => Self(code, ""),
+                    Err(_) => Self(Self::INVALID_DATA, "The reason of a close frame must be UTF-8"),
+                }
+            }
             _ => Self(Self::PROTOCOL_ERROR, "A close frame must have a valid code"),
         }
     }

@@ -24,12 +24,10 @@ mod watch;
 
 use std::time::Duration;
 
-use http::HeaderName;
 use netscript_core::wire::rpc::socket::MAX_HEAD_BYTES;
 
 pub(super) use upgrade::accept;
 
-use super::http::Stage;
 use super::http::cors::CorsPolicy;
 use crate::auth::AuthPolicy;
 use crate::logging::LoggerOptions;
@@ -42,18 +40,17 @@ pub(crate) struct Sockets {
     max_message: usize,
     cors: Option<CorsPolicy>,
     logger: Option<LoggerOptions>,
-    /// The identity headers that a gateway sets.
-    trusted: Vec<HeaderName>,
     is_guarded_by_host: bool,
     has_layers: bool,
 }
 
 impl Sockets {
-    pub(crate) fn new<'a>(
+    pub(crate) fn new(
         mut options: WebSocketOptions,
         largest_body: usize,
         auth: &AuthPolicy,
-        stages: impl Iterator<Item = &'a Stage>,
+        cors: Option<CorsPolicy>,
+        logger: Option<LoggerOptions>,
         has_layers: bool,
     ) -> Result<Self, ConfigError> {
         if options.max_calls == 0
@@ -66,22 +63,11 @@ impl Sockets {
         }
         options.ping_interval = options.ping_interval.min(FOREVER);
         options.max_age = options.max_age.map(|age| age.min(FOREVER));
-        let trusted = auth.trusted_headers();
-        options.credentials.retain(|name| !trusted.contains(name));
-        let (mut cors, mut logger) = (None, None);
-        for stage in stages {
-            match stage {
-                Stage::Cors(policy) => cors = Some(policy.clone()),
-                Stage::Log(options) => logger = Some(options.clone()),
-                _ => {}
-            }
-        }
         Ok(Self {
             options,
             max_message: largest_body.saturating_add(MAX_HEAD_BYTES),
             cors,
             logger,
-            trusted,
             is_guarded_by_host: auth.is_left_to_a_host(),
             has_layers,
         })

@@ -1,13 +1,18 @@
 //! Browsers open a socket for any page, with the user's cookies, and apply no CORS to it. So the
 //! service does what they would do for a request.
 
-use http::header::{AUTHORIZATION, COOKIE, ORIGIN};
+use http::StatusCode;
+use http::header::ORIGIN;
 use http::request::Parts;
-use http::{HeaderValue, StatusCode};
 
 use super::Sockets;
-use crate::Transport;
+use crate::support::origin::is_own;
 use crate::support::refusal::Refusal;
+use crate::transport::claims::IdentityHeaders;
+
+/// In the extensions of an upgrade whose remaining credentials can only be a layer's.
+#[derive(Clone)]
+pub(super) struct Stripped;
 
 enum Page {
     /// The service's own, one that may send credentials, or no page at all.
@@ -26,27 +31,26 @@ impl Sockets {
         }
     }
 
-    /// Removes the credentials that the page could not have sent with a request, and the identity
-    /// that a gateway has made of them.
-    pub(in crate::transport) fn drop_ambient_credentials(&self, upgrade: &mut Parts) {
-        if matches!(self.page(upgrade), Page::Trusted) {
-            return;
-        }
-        let headers = &mut upgrade.headers;
-        let is_bearer = |it: &HeaderValue| {
-            it.as_bytes().get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"bearer "))
-        };
-        // No browser adds a bearer token, but a gateway may have put one in for the cookie.
-        if headers.remove(COOKIE).is_some() || !headers.get_all(AUTHORIZATION).iter().all(is_bearer)
+    /// A page cannot add a header to an upgrade. So any credential there is the user's, or what a
+    /// gateway has made of that, and only a trusted page may use it.
+    pub(in crate::transport) fn drop_ambient_credentials(
+        &self,
+        upgrade: &mut Parts,
+        identity: &IdentityHeaders,
+    ) {
+        if !matches!(self.page(upgrade), Page::Trusted)
+            && upgrade.extensions.insert(Stripped).is_none()
         {
-            headers.remove(AUTHORIZATION);
+            for name in identity.credentials.iter().chain(&identity.trusted) {
+                upgrade.headers.remove(name);
+            }
         }
-        self.trusted.iter().for_each(|name| drop(headers.remove(name)));
     }
 
     fn page(&self, upgrade: &Parts) -> Page {
-        let origin = upgrade.headers.get(ORIGIN);
-        if origin.is_none_or(|origin| is_own(origin, upgrade)) {
+        let Parts { uri, headers, extensions, .. } = upgrade;
+        let origin = headers.get(ORIGIN);
+        if origin.is_none_or(|origin| is_own(origin, uri, headers, extensions.get())) {
             return Page::Trusted;
         }
         match self.cors.as_ref().filter(|cors| cors.allows(origin)) {
@@ -55,17 +59,4 @@ impl Sockets {
             None => Page::Foreign,
         }
     }
-}
-
-/// A page cannot set headers on an upgrade, so those of a proxy can be believed here.
-fn is_own(origin: &HeaderValue, upgrade: &Parts) -> bool {
-    let first = |name| Some(upgrade.headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
-    let is_secure = upgrade.extensions.get() == Some(&Transport::Tls)
-        || matches!(first("x-forwarded-proto"), Some("https" | "wss"));
-    let origin = origin.to_str().unwrap_or_default();
-    let plain = origin.strip_prefix("http://").filter(|_| !is_secure);
-    origin.strip_prefix("https://").or(plain).is_some_and(|authority| {
-        let mut hosts = [first("host"), first("x-forwarded-host")].into_iter().flatten();
-        hosts.any(|host| host.eq_ignore_ascii_case(authority))
-    })
 }

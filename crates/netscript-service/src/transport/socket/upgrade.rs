@@ -14,6 +14,7 @@ use sha1::{Digest, Sha1};
 
 use super::Sockets;
 use super::caller::Caller;
+use super::origin::Stripped;
 use super::session;
 use crate::Response;
 use crate::invoke::Call;
@@ -36,6 +37,7 @@ pub(in crate::transport) async fn accept(
         let message = "This connection cannot be upgraded to a WebSocket";
         Refusal::new(StatusCode::BAD_REQUEST, "BAD_REQUEST", message)
     })?;
+    upgrade.head.extensions.remove::<Stripped>();
     let seat = upgrade.head.extensions.remove();
     let caller = Caller::new(service, sockets, upgrade);
     service.invoker.lifecycle.spawn_connection(async move {
@@ -59,6 +61,13 @@ fn proof_of_reading(headers: &HeaderMap) -> Result<HeaderValue, Box<Refusal>> {
         let message = "Sec-WebSocket-Version must be 13";
         return Err(Refusal::new(StatusCode::UPGRADE_REQUIRED, "UPGRADE_REQUIRED", message)
             .with_header(SEC_WEBSOCKET_VERSION, HeaderValue::from_static("13")));
+    }
+    let mut options =
+        headers.get_all(CONNECTION).iter().flat_map(|it| it.as_bytes().split(|byte| *byte == b','));
+    // A proxy that passes on `Upgrade` alone does not expect the connection to change hands.
+    if !options.any(|option| option.trim_ascii().eq_ignore_ascii_case(b"upgrade")) {
+        let message = "The Connection header must have `Upgrade`";
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, "BAD_REQUEST", message));
     }
     let is_key = |key: &&HeaderValue| STANDARD.decode(key).is_ok_and(|bytes| bytes.len() == 16);
     let proof = headers.get(SEC_WEBSOCKET_KEY).filter(is_key).and_then(|key| {

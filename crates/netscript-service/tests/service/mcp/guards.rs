@@ -68,6 +68,43 @@ async fn a_refused_credential_spends_the_quota_of_its_address() {
 }
 
 #[tokio::test]
+async fn a_refused_call_spends_the_quota_of_its_procedure_and_no_other() {
+    let (app, guess) = (limited(quota(1).procedures(["one"])), [("x-api-key", "guess")]);
+    let large = json!({ "input": 1, "padding": "x".repeat(300_000) });
+    assert_eq!(call(&app, &guess, "one", large).await.status(), 401);
+    for (caller, name, status) in [
+        (guess, "two", 401),
+        (guess, "one", 401),
+        (guess, "one", 429),
+        (ADA, "one", 429),
+        (ADA, "two", 200),
+    ] {
+        assert_eq!(call(&app, &caller, name, json!({ "input": 1 })).await.status(), status);
+    }
+}
+
+#[tokio::test]
+async fn the_log_names_the_procedure_of_every_call() {
+    let (app, log) = (under(AuthPolicy::guarded(users()), router()), Log::capture());
+    let app = app.with_body_limit(20).with_rate_limit(quota(2).procedures(["one"]));
+    let app = app.with_mcp().build().unwrap();
+    for input in [json!(1), json!("x".repeat(20)), json!(1)] {
+        call(&app, &ADA, "one", json!({ "input": input })).await;
+    }
+    let lines = log.lines_with("HTTP request completed");
+    for (at, part) in [
+        r#"status=200 procedure="one" duration"#,
+        r#"status=200 procedure="one" code="PAYLOAD_TOO_LARGE""#,
+        r#"status=429 procedure="one""#,
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert!(lines[at].contains(part), "{lines:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_tool_shares_its_procedures_quota_by_principal_or_by_input() {
     let of_one = || quota(2).procedures(["one"]);
     for (limit, other_caller, other_input) in

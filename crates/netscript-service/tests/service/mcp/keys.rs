@@ -85,6 +85,19 @@ async fn the_key_is_no_part_of_the_input_and_is_one_key_on_every_transport() {
 }
 
 #[tokio::test]
+async fn a_key_may_be_in_any_script() {
+    let app = keeping::<()>(Procedure::idempotent);
+    for replayed in [None, Some("true")] {
+        let answer =
+            call(&app, &[], "keep", json!({ "idempotencyKey": "заказ-чая-номер-один" })).await;
+        assert_eq!(
+            (answer.output(), answer.header("idempotent-replayed")),
+            (json!({ "result": null }), replayed)
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_bad_key_is_an_error_of_the_argument_and_no_header_stands_in() {
     let app = keeping::<Strict>(Procedure::idempotent);
     for key in [json!(null), json!("short"), json!(1), json!(format!("{KEY}\n{KEY}"))] {

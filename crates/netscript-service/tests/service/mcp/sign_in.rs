@@ -90,3 +90,25 @@ async fn the_urls_are_those_before_a_proxy() {
         assert!(error.contains("must be an HTTP(S) URL"), "{url}: {error}");
     }
 }
+
+#[cfg(feature = "jwt")]
+#[tokio::test]
+async fn a_host_is_sent_to_sign_in_only_if_its_bearer_token_would_be_read() {
+    use netscript_service::auth::{CredentialSource, JwtAuthenticator, JwtKeys};
+
+    let (bearer, cookie) = (CredentialSource::bearer, || CredentialSource::cookie("sid"));
+    let signing_in = format!(r#"Bearer resource_metadata="http://shop.example{METADATA}""#);
+    for (sources, challenge, status) in [
+        ([bearer(), cookie()], &*signing_in, 200),
+        ([cookie(), bearer()], &signing_in, 200),
+        ([CredentialSource::authorization("Token"), cookie()], r#"Token, Cookie name="sid""#, 404),
+    ] {
+        let keys = JwtKeys::secret("a-shared-secret-of-at-least-32-bytes");
+        let tokens = JwtAuthenticator::new("https://id.example", "shop", keys).unwrap();
+        let auth = AuthPolicy::guarded(tokens.read_from(sources));
+        let app = under(auth, super::echo::<u8>("one")).with_mcp().build().unwrap();
+        let refused = request(&app, &[HOST], "ping", json!({})).await;
+        assert_eq!(refused.header("www-authenticate"), Some(challenge));
+        assert_eq!(send(&app, &format!("GET {METADATA}"), &[HOST], "").await.status(), status);
+    }
+}

@@ -54,6 +54,8 @@ async fn a_write_that_another_origin_causes_cannot_use_the_cookie() {
         (&[("sec-fetch-site", "same-origin")], 200),
         (&[("sec-fetch-site", "none")], 200),
         (&[("origin", "https://shop.example")], 200),
+        (&[("origin", "https://gate.example"), ("x-forwarded-host", "gate.example")], 200),
+        (&[("origin", "http://shop.example"), ("x-forwarded-proto", "https")], 403),
         (&[("sec-fetch-site", "cross-site")], 403),
         (&[SIBLING, FRIEND], 403),
         (&[("sec-fetch-site", "cross-site"), ("origin", "http://shop.example")], 403),
@@ -98,6 +100,25 @@ async fn another_origin_cannot_sign_the_user_in() {
         let lines = answer.0.headers().get_all("set-cookie").iter();
         let names: Vec<_> = lines.filter_map(|it| it.to_str().unwrap().split('=').next()).collect();
         assert_eq!(names, expected);
+    }
+}
+
+#[cfg(feature = "mcp")]
+#[tokio::test]
+async fn another_origin_cannot_sign_the_user_in_through_a_tool() {
+    let router = Router::new()
+        .procedure(Procedure::<(), ()>::new("login").tool(), async |cx, ()| {
+            cx.set_cookie(Cookie::new("sid", "eve"))
+        });
+    let service =
+        under(AuthPolicy::guarded(CompositeAuthenticator::new(Sessions).or(users())), router);
+    let app = service.with_cors(Cors::new().origins([FRIEND.1])).with_mcp().build().unwrap();
+    let call =
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "login" } });
+    for (page, is_set) in [(&[][..], true), (&[FRIEND], false)] {
+        let headers = [&[ADA[0], ("content-type", "application/json")], page].concat();
+        let answer = send(&app, "POST /api/mcp", &headers, call.to_string()).await;
+        assert_eq!((answer.status(), answer.header("set-cookie").is_some()), (200, is_set));
     }
 }
 

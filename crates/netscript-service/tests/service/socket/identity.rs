@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use netscript_service::auth::{
-    Authenticator, AuthnRequest, AuthnResult, CompositeAuthenticator, TrustedHeader,
+    Authenticator, AuthnRequest, AuthnResult, CompositeAuthenticator, CredentialSource,
+    TrustedHeader,
 };
 use netscript_service::axum::extract::Request;
+use netscript_service::http::HeaderMap;
 use netscript_service::prelude::*;
 use netscript_service::{Cookie, Cors, RunningService, ServiceBuilder, WebSocketOptions};
 use serde_json::{Value, json};
 use tower::util::MapRequestLayer;
 
 use super::{Socket, listen, public, service, silence};
+use crate::support::send;
 
 /// Takes the caller's name from wherever it finds one first. `brief-<time>` expires at that time.
 struct Anywhere;
@@ -32,6 +35,24 @@ impl Authenticator for Anywhere {
             None => AuthnResult::accept(principal).with_cookie("sid=renewed".parse()?),
         })
     }
+}
+
+/// Takes the caller's name from the places that it declares.
+struct Declaring(Vec<CredentialSource>);
+
+impl Authenticator for Declaring {
+    async fn authenticate(&self, request: AuthnRequest<'_>) -> Result<AuthnResult, BoxError> {
+        let name = self.0.iter().find_map(|source| request.credential(source));
+        Ok(name.map_or_else(AuthnResult::missing, |it| AuthnResult::accept(Principal::new(&*it))))
+    }
+
+    fn credential_sources(&self) -> Vec<CredentialSource> {
+        self.0.clone()
+    }
+}
+
+fn reading<const N: usize>(sources: [CredentialSource; N]) -> ServiceBuilder {
+    service(AuthPolicy::guarded(Declaring(sources.into())), router(), WebSocketOptions::new())
 }
 
 /// What a layer made of the upgrade's cookie.
@@ -97,15 +118,57 @@ async fn the_credentials_of_a_call_replace_all_those_of_the_upgrade() {
 
 #[tokio::test]
 async fn an_authenticator_sees_no_other_header_of_a_call_unless_it_is_named() {
-    let naming = |name: &str| WebSocketOptions::new().credential_header(name.parse().unwrap());
-    for (options, subject) in [
-        (WebSocketOptions::new(), json!(null)),
-        (naming("x-session"), json!("own")),
-        (naming("x-user"), json!(null)),
+    let (header, trusted) = (CredentialSource::header, CredentialSource::trusted_header);
+    for (service, subject) in [
+        (guarded(WebSocketOptions::new()), json!(null)),
+        (reading([header("X-Session")]), json!("own")),
+        (reading([trusted("X-User")]), json!(null)),
+        (reading([header("x-user"), trusted("x-user")]), json!(null)),
+        (reading([header("x-forwarded-user")]), json!(null)),
     ] {
-        let call = json!({ "x-session": "own", "x-user": "root" });
-        assert_eq!(seen(&listen(guarded(options)).await, &[], call).await["subject"], subject);
+        let call = json!({ "x-session": "own", "x-user": "root", "x-forwarded-user": "root" });
+        assert_eq!(seen(&listen(service).await, &[], call).await["subject"], subject);
     }
+}
+
+#[tokio::test]
+async fn a_page_without_credentials_gets_none_that_a_gateway_has_made_of_a_cookie() {
+    let sources = [CredentialSource::bearer(), CredentialSource::header("x-assertion")];
+    let from_query = MapRequestLayer::new(|mut request: Request| {
+        let token = request.uri().query().map(|it| format!("Bearer {it}").parse().unwrap());
+        request.headers_mut().extend(
+            token
+                .map(|it| ("authorization".parse().unwrap(), it))
+                .into_iter()
+                .collect::<HeaderMap>(),
+        );
+        request
+    });
+    let service =
+        listen(reading(sources).with_cors(Cors::new().any_origin()).layer(from_query)).await;
+    let page = ("origin", "https://other.example");
+    for made in [("authorization", "Bearer ada"), ("x-assertion", "ada")] {
+        assert_eq!(seen(&service, &[made], json!({})).await["subject"], "ada");
+        assert_eq!(seen(&service, &[page, made], json!({})).await["subject"], json!(null));
+    }
+    let mut socket = Socket::with(&service, "/api/rpc?own", &[page]).await.unwrap();
+    assert_eq!(socket.call("1", json!({ "u": "/seen" })).await["b"]["json"]["subject"], "own");
+}
+
+#[tokio::test]
+async fn an_item_of_a_batch_shows_its_handler_no_identity_that_was_not_judged() {
+    let sources =
+        [CredentialSource::header("x-session"), CredentialSource::trusted_header("x-user")];
+    let app = reading(sources).with_rpc_options(RpcOptions::new().batching()).build().unwrap();
+    let headers = json!({ "x-session": "root", "x-user": "root", "x-own": "1" });
+    let items = json!([{ "url": "/api/rpc/seen", "headers": headers }]).to_string();
+    let answer =
+        send(&app, "POST /api/rpc/seen/__batch__", &[("x-orpc-batch", "buffered")], items).await;
+    assert_eq!(answer.json()[0]["body"]["json"]["headers"], json!({ "x-own": "1" }));
+    assert_eq!(
+        send(&app, "POST /api/rpc/silence", &[], "").await.header("www-authenticate"),
+        Some(r#"ApiKey header="x-session""#)
+    );
 }
 
 #[tokio::test]

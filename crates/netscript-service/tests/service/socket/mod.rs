@@ -1,6 +1,7 @@
 //! The WebSocket transport, with messages written by hand. The stock link is in the interop tests.
 
 mod bounds;
+mod frames;
 mod identity;
 mod protocol;
 

@@ -6,13 +6,12 @@ use futures_util::SinkExt;
 use netscript_service::prelude::*;
 use netscript_service::{WebSocketOptions, axum};
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Socket, listen, public, silence};
 use crate::support::{self, build_error, echo, send};
 
-fn echoing() -> netscript_service::ServiceBuilder {
+pub(super) fn echoing() -> netscript_service::ServiceBuilder {
     public(echo::<Value>().merge(silence(&Arc::default())), WebSocketOptions::new())
 }
 
@@ -47,12 +46,14 @@ async fn a_service_that_a_host_has_nested_is_upgraded() {
 #[tokio::test]
 async fn a_wrong_handshake_is_told_what_is_wrong() {
     let app = echoing().build().unwrap();
-    for (version, key, status, problem) in [
-        ("8", "dGhlIHNhbXBsZSBub25jZQ==", 426, "Version must be 13"),
-        ("13", "c2hvcnQ=", 400, "Key must be 16 bytes"),
-        ("13", "dGhlIHNhbXBsZSBub25jZQ==", 400, "cannot be upgraded"),
+    for (connection, version, key, status, problem) in [
+        ("Upgrade", "8", "dGhlIHNhbXBsZSBub25jZQ==", 426, "Version must be 13"),
+        ("Upgrade", "13", "c2hvcnQ=", 400, "Key must be 16 bytes"),
+        ("close", "13", "dGhlIHNhbXBsZSBub25jZQ==", 400, "must have `Upgrade`"),
+        ("keep-alive, upgrade", "13", "dGhlIHNhbXBsZSBub25jZQ==", 400, "cannot be upgraded"),
     ] {
         let headers = [
+            ("connection", connection),
             ("upgrade", "WebSocket"),
             ("sec-websocket-version", version),
             ("sec-websocket-key", key),
@@ -125,21 +126,5 @@ async fn what_cannot_be_answered_closes_the_socket() {
         let mut socket = Socket::open(&service).await;
         socket.send(message).await;
         assert_eq!(socket.close_code().await, 1007, "{message}");
-    }
-    let frames: [(&[u8], u16); 9] = [
-        (b"\x81\x01x", 1002),
-        (b"\xC1\x80mask", 1002),
-        (b"\x83\x80mask", 1002),
-        (b"\x09\x80mask", 1002),
-        (b"\x80\x80mask", 1002),
-        (b"\x01\x80mask\x81\x80mask", 1002),
-        (b"\x88\x81mask\0", 1002),
-        (b"\x81\x81\0\0\0\0\xFF", 1007),
-        (b"\x82\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFFmask", 1009),
-    ];
-    for (bytes, code) in frames {
-        let mut socket = Socket::open(&service).await;
-        socket.0.get_mut().write_all(bytes).await.unwrap();
-        assert_eq!(socket.close_code().await, code, "{bytes:?}");
     }
 }

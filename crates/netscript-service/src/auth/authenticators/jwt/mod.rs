@@ -267,7 +267,12 @@ impl Authenticator for JwtAuthenticator {
 
     fn issuers(&self) -> Vec<String> {
         let is_url = ["https://", "http://"].iter().any(|scheme| self.issuer.starts_with(scheme));
-        Vec::from_iter(is_url.then(|| self.issuer.clone()))
+        // A host that has signed in sends its token in no other way.
+        let takes_bearer = self.sources.iter().any(|source| match source {
+            CredentialSource::Authorization(scheme) => scheme.eq_ignore_ascii_case("bearer"),
+            _ => false,
+        });
+        Vec::from_iter((is_url && takes_bearer).then(|| self.issuer.clone()))
     }
 }
 

@@ -42,7 +42,9 @@ impl RouteMethod {
 
 pub(crate) struct RawRoute {
     pub(super) method: RouteMethod,
-    pub(super) template: String,
+    pub(crate) template: String,
+    /// Replaces the service's.
+    pub(crate) body_limit: Option<usize>,
     /// Whether its handler checks a credential of its own, such as a signature.
     pub(crate) guards_itself: bool,
     path: RoutePath,
@@ -93,6 +95,7 @@ impl RawRoute {
             method,
             template: template.to_owned(),
             guards_itself: false,
+            body_limit: None,
             path,
             ending,
             router,

@@ -99,6 +99,16 @@ impl Refusal {
         refusal
     }
 
+    /// Explains a 413 to a procedure that would take more in a file.
+    pub(crate) fn not_a_file(mut self: Box<Self>) -> Box<Self> {
+        if let (Some(_), Some(message)) = (self.max_bytes, &mut self.message) {
+            message.to_mut().push_str(
+                ". Only files may be larger: send one in a form, or with a Content-Disposition",
+            );
+        }
+        self
+    }
+
     pub(crate) fn rate_limited(retry_after_seconds: u64) -> Box<Self> {
         let mut refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED", "");
         refusal.message = None;
@@ -110,12 +120,12 @@ impl Refusal {
             .with_header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
-    /// Logs `cause`, and hides it from the client.
     pub(crate) fn timed_out(timeout: std::time::Duration) -> Box<Self> {
         let message = format!("The request did not finish within {timeout:?}");
         Self::new(StatusCode::GATEWAY_TIMEOUT, "GATEWAY_TIMEOUT", message)
     }
 
+    /// Logs `cause`, and hides it from the client.
     pub(crate) fn internal(cause: BoxError) -> Box<Self> {
         static IS_DEVELOPMENT: LazyLock<bool> =
             LazyLock::new(|| env::var("NETSCRIPT_ENV").is_some_and(|name| name == "development"));

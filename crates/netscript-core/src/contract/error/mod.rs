@@ -150,6 +150,7 @@ impl<E> Error<E> {
     #[must_use]
     pub fn with_data(mut self, data: impl Serialize + Send + Sync + 'static) -> Self {
         self.failure.data = Some(Box::new(data));
+        self.failure.issues = None;
         self
     }
 
@@ -193,6 +194,12 @@ impl<E> Error<E> {
     /// The cause that is hidden from the client.
     pub fn cause(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
         self.failure.cause.as_deref()
+    }
+
+    /// Takes the [`cause`](Self::cause) out, if it is a `T`.
+    pub fn take_cause<T: std::error::Error + 'static>(&mut self) -> Option<T> {
+        let cause = self.failure.cause.take_if(|cause| cause.is::<T>())?;
+        cause.downcast().ok().map(|cause| *cause)
     }
 
     /// The same failure as an undeclared one, which `?` takes in any procedure. The client gets

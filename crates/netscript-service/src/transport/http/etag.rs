@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
-use http::response::Parts;
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use netscript_core::wire::Payload;
 use sha2::{Digest, Sha256};
 
 /// The versions of an answer that the client has: its `If-None-Match`.
@@ -17,20 +17,23 @@ impl Cached {
     }
 
     /// Tags an answer, unless its handler has, and makes it a 304 if the client has that version.
-    pub(super) fn validate(&self, head: &mut Parts, body: &mut Bytes) {
-        if head.status != StatusCode::OK {
+    /// What is read as it is sent cannot be hashed, so it has only the tag that it came with.
+    pub(super) fn validate(&self, reply: &mut Response<Payload>) {
+        if reply.status() != StatusCode::OK || matches!(reply.body(), Payload::Stream(_)) {
             return;
         }
-        if !head.headers.contains_key(ETAG) {
+        if let Payload::Value(body) | Payload::Binary(body) = reply.body()
+            && !reply.headers().contains_key(ETAG)
+        {
             // Weak, since it also stands for the compressed answer.
-            let digest = URL_SAFE_NO_PAD.encode(&Sha256::digest(&*body)[..18]);
-            head.headers.extend(format!("W/\"{digest}\"").parse().map(|tag| (ETAG, tag)));
+            let digest = URL_SAFE_NO_PAD.encode(&Sha256::digest(body)[..18]);
+            reply.headers_mut().extend(format!("W/\"{digest}\"").parse().map(|tag| (ETAG, tag)));
         }
-        if head.headers.get(ETAG).is_some_and(|tag| self.has(tag.as_bytes())) {
-            head.status = StatusCode::NOT_MODIFIED;
-            head.headers.remove(CONTENT_TYPE);
-            head.headers.remove(CONTENT_LENGTH);
-            *body = Bytes::new();
+        if reply.headers().get(ETAG).is_some_and(|tag| self.has(tag.as_bytes())) {
+            *reply.status_mut() = StatusCode::NOT_MODIFIED;
+            reply.headers_mut().remove(CONTENT_TYPE);
+            reply.headers_mut().remove(CONTENT_LENGTH);
+            *reply.body_mut() = Payload::Binary(Bytes::new());
         }
     }
 

@@ -11,6 +11,7 @@ mod dispatch;
 pub(crate) mod docs;
 mod etag;
 mod failures;
+mod files;
 mod future;
 mod info;
 mod layer;

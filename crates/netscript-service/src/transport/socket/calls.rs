@@ -173,6 +173,11 @@ impl Calls {
                 return outbox
                     .send(|it| Outgoing::files(it, &id, (head.status, &head.headers), form));
             }
+            Payload::Download(_) => {
+                let refusal = Refusal::internal("a download was not read into a message".into());
+                let reply = refusal.in_envelope().map(Payload::Value);
+                return self.answer(id, Answer { reply, ..answer }, share, outbox);
+            }
             Payload::Stream(items) => items,
         };
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));

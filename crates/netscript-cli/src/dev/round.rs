@@ -105,10 +105,16 @@ fn ports(workspace: &Workspace, earlier: &[Service]) -> Result<Vec<u16>> {
     let bind = |port| TcpListener::bind((Ipv4Addr::UNSPECIFIED, port));
     // All are held until the end, so that no two services get the same.
     let mut listeners = Vec::new();
-    let ports = workspace.config.services.iter().map(|(name, service)| {
-        let is_unmoved = |it: &&Service| it.name == *name && it.config.port == service.port;
-        if let Some(running) = earlier.iter().find(is_unmoved) {
+    let services = &workspace.config.services;
+    let stays = |it: &Service| services.get(&it.name).is_some_and(|now| now.port == it.config.port);
+    // Those of a service that was renamed or moved are free by the time that they are needed.
+    let mut vacated: Vec<_> = earlier.iter().filter(|it| !stays(it)).map(|it| it.port).collect();
+    let ports = services.iter().map(|(name, service)| {
+        if let Some(running) = earlier.iter().find(|it| it.name == *name && stays(it)) {
             return Ok(running.port);
+        }
+        if let Some(place) = vacated.iter().position(|port| *port == service.port) {
+            return Ok(vacated.swap_remove(place));
         }
         let listener = bind(service.port).or_else(|error| {
             warn(format_args!("`{name}` gets another port than {}: {error}", service.port));

@@ -123,3 +123,39 @@ fn without_watching_a_change_builds_nothing() {
     assert_eq!(dev.child.wait().unwrap().code(), Some(1));
     assert!(!folder.path("rebuilt").exists());
 }
+
+#[test]
+fn a_service_takes_over_the_port_that_another_gives_up() {
+    let folder = workspace(ANY_PORT, [SERVE, SERVE]);
+    let dev = Dev::start(&mut command(&folder, "dev"));
+    let port = environment(&folder, "b-c")["PORT"].clone();
+    // The script does not listen, so this stands in for it.
+    let _listening = TcpListener::bind(format!("127.0.0.1:{port}"));
+    folder.write("netscript.toml", format!("[services.a]\nport = {port}\n"));
+    dev.wait_for(&format!("a {UP}"));
+    assert_eq!(environment(&folder, "a")["PORT"], port);
+    dev.stop(Signal::INT).succeeds();
+}
+
+#[test]
+fn a_broken_configuration_stops_nothing_and_an_editor_may_save_by_renaming() {
+    let folder = workspace(ANY_PORT, [SERVE, SERVE]);
+    let dev = Dev::start(&mut command(&folder, "dev"));
+    let config = folder.read("netscript.toml");
+    folder.write("netscript.toml", "[services.a");
+    dev.wait_for("Rebuilding");
+    folder.write("netscript.toml~", format!("{config}env.MENDED = 'yes'\n"));
+    std::fs::rename(folder.path("netscript.toml~"), folder.path("netscript.toml")).unwrap();
+    dev.wait_for(&format!("b-c {UP}"));
+    assert_eq!(environment(&folder, "b-c")["MENDED"], "yes");
+    assert_has(&dev.stop(Signal::INT).succeeds(), "a   | drained");
+}
+
+#[test]
+fn a_change_during_a_build_starts_another() {
+    let folder = workspace(ANY_PORT, [SERVE, SERVE]);
+    let dev = Dev::start(&mut command(&folder, "dev"));
+    change(&folder, "[[ -e late.rs ]] && touch again || touch late.rs");
+    until(|| folder.path("again").exists());
+    dev.stop(Signal::INT).succeeds();
+}

@@ -11,12 +11,22 @@ pub trait Dialect: Statements {}
 
 impl<DB: Statements> Dialect for DB {}
 
+/// The lock on an application's own migrations. Neither query waits: each gives a row if it took it.
+#[derive(Debug)]
+pub struct MigrationTurn {
+    pub(super) for_transaction: &'static str,
+    pub(super) for_session: &'static str,
+    pub(super) release: &'static str,
+}
+
 /// What differs between the databases. It cannot be named outside, which seals [`Dialect`].
 pub trait Statements: Driver {
     const CAPABILITIES: Capabilities;
     const SINGLE_WRITER: bool;
     const MIGRATION: &'static str;
     const BEGIN_MIGRATION: &'static str;
+    /// `None` where a transaction is the only lock.
+    const MIGRATION_TURN: Option<MigrationTurn> = None;
     /// Opens the short transactions of the relay and of maintenance.
     const BEGIN_UPKEEP: &'static str;
 

@@ -12,8 +12,8 @@ use sqlx::{Decode, Encode, PgConnection, Postgres, Type};
 
 use super::PostgresStore;
 use super::dialect::{
-    Statements, complete_receipt, due_rows, insert_audit, insert_event, insert_outbox,
-    insert_receipt, leased_columns, prune_statement,
+    MigrationTurn, Statements, complete_receipt, due_rows, insert_audit, insert_event,
+    insert_outbox, insert_receipt, leased_columns, prune_statement,
 };
 use super::errors::Cause;
 use super::events::{EventStatements, event_statements};
@@ -103,6 +103,12 @@ impl Statements for Postgres {
 
     // `IF NOT EXISTS` alone fails when two sessions create one table at once.
     const BEGIN_MIGRATION: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('netscript_command'))";
+
+    const MIGRATION_TURN: Option<MigrationTurn> = Some(MigrationTurn {
+        for_transaction: "SELECT 1 WHERE pg_try_advisory_xact_lock(hashtext('netscript_migrations'))",
+        for_session: "SELECT 1 WHERE pg_try_advisory_lock(hashtext('netscript_migrations'))",
+        release: "SELECT pg_advisory_unlock(hashtext('netscript_migrations'))",
+    });
 
     // A queue's statistics are always stale, and a plan that scans or sorts, cached while the
     // outbox was small, would be kept as it grows.

@@ -84,3 +84,44 @@ async fn behind_a_pooler_no_lock_is_left_even_by_a_failure() {
     }
     assert_eq!(sql_on(&replicas[0], "SELECT name FROM tag").await, ["first"]);
 }
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+#[ignore = "needs PostgreSQL: use scripts/with-servers"]
+async fn replicas_that_wait_do_not_deadlock_with_an_index_that_is_built_concurrently() {
+    use super::database::{OwnDatabase, sql_on};
+
+    // Slow enough that the others wait by the time that the build looks for older queries.
+    const SLOW: &str = "CREATE FUNCTION slow(text) RETURNS text IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_sleep(0.5); RETURN $1; END'";
+    const INDEX: &str = "-- no-transaction\nCREATE INDEX CONCURRENTLY by_name ON tag (slow(name))";
+    let url = OwnDatabase::create("TEST_POSTGRES_URL").await.at("TEST_POSTGRES_URL");
+    let replicas = join_all((0..3).map(|_| sqlx::Postgres::open(&url))).await;
+    let migrator = migrator(&[CREATE, FILL, SLOW, INDEX, "ALTER TABLE tag ADD colour text"]);
+    let starts = join_all(replicas.iter().map(|replica| replica.run_migrations(&migrator)));
+    starts.await.into_iter().for_each(Result::unwrap);
+    let valid = "SELECT indisvalid::text FROM pg_index WHERE indexrelid = 'by_name'::regclass";
+    assert_eq!(sql_on(&replicas[0], valid).await, ["true"]);
+}
+
+#[cfg(feature = "sqlite")]
+#[tokio::test]
+async fn a_replica_outwaits_a_migration_that_is_longer_than_a_command_may_be() {
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("sqlite:{}", folder.path().join("shop.db").display());
+    let (first, second) = (sqlx::Sqlite::open(&url).await, sqlx::Sqlite::open(&url).await);
+    let migrator = migrator(&[&[CREATE][..], &[FILL; 50]].concat());
+    let (started, ()) = tokio::join!(second.run_migrations(&migrator), async {
+        while sqlx::query("SELECT 1 FROM tag").execute(first.pool()).await.is_err() {}
+        let long = loop {
+            let mut connection = first.pool().acquire().await.unwrap();
+            sqlx::query("PRAGMA busy_timeout = 0").execute(&mut *connection).await.unwrap();
+            if sqlx::query("BEGIN IMMEDIATE").execute(&mut *connection).await.is_ok() {
+                break connection;
+            }
+        };
+        tokio::time::sleep(std::time::Duration::from_secs(6)).await;
+        long.close().await.unwrap();
+    });
+    started.unwrap();
+}

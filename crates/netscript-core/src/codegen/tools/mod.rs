@@ -98,7 +98,7 @@ fn heading(info: &ProcedureInfo, name: &str) -> Value {
             "readOnlyHint": only_reads,
             // No declaration says that a write only adds.
             "destructiveHint": !only_reads,
-            "idempotentHint": only_reads || info.is_idempotent(),
+            "idempotentHint": only_reads || info.requires_key(),
         },
     });
     if let Some(summary) = &info.summary {
@@ -125,9 +125,11 @@ fn arguments(schemas: &Schemas<'_>, Described { info, input, .. }: &Described<'_
         && let Some(Value::Object(schema)) = arguments["properties"].get_mut(key)
     {
         schema.insert("description".into(), ABOUT_THE_KEY.into());
-        let mut required = items(&arguments["required"]).to_vec();
-        required.retain(|name| name != key);
-        arguments["required"] = required.into_iter().chain([key.into()]).collect();
+        if info.requires_key() {
+            let mut required = items(&arguments["required"]).to_vec();
+            required.retain(|name| name != key);
+            arguments["required"] = required.into_iter().chain([key.into()]).collect();
+        }
     }
     arguments
 }

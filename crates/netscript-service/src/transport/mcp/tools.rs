@@ -167,15 +167,17 @@ impl Tool {
     }
 }
 
-/// The procedure finds the key where it does for any call, and refuses a call without one.
+/// The procedure finds the key where it does for any call.
 fn copy_key(arguments: &[u8], headers: &mut HeaderMap) {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Keyed {
-        idempotency_key: String,
+        idempotency_key: Option<String>,
     }
-    let key = serde_json::from_slice::<Keyed>(arguments).ok();
-    if let Some(key) = key.and_then(|it| HeaderValue::try_from(it.idempotency_key).ok()) {
-        headers.insert(IDEMPOTENCY_KEY, key);
-    }
+    let key = match serde_json::from_slice(arguments) {
+        Ok(Keyed { idempotency_key: None }) => return,
+        sent => sent.ok().and_then(|it| HeaderValue::try_from(it.idempotency_key?).ok()),
+    };
+    // A bad key is refused. Were it left out, an optional one would let each retry take effect.
+    headers.insert(IDEMPOTENCY_KEY, key.unwrap_or(HeaderValue::from_static("")));
 }

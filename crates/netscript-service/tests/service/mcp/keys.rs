@@ -95,6 +95,28 @@ async fn a_bad_key_is_an_error_of_the_argument_and_no_header_stands_in() {
 }
 
 #[tokio::test]
+async fn an_optional_key_may_be_left_out_but_not_be_bad() {
+    let app = keeping::<Strict>(Procedure::optionally_idempotent);
+    let tool = list(&app, &[]).await[0].take();
+    assert_eq!(tool["inputSchema"]["required"], json!(["text"]));
+    assert_eq!(tool["annotations"]["idempotentHint"], false);
+    let keyed = |key| json!({ "text": "a", "idempotencyKey": key });
+    for (arguments, replayed) in [
+        (json!({ "text": "a" }), None),
+        (keyed(json!(null)), None),
+        (keyed(json!(KEY)), None),
+        (keyed(json!(KEY)), Some("true")),
+    ] {
+        let answer = call(&app, &[], "keep", arguments).await;
+        assert_eq!(answer.output()["result"]["text"], "a");
+        assert_eq!(answer.header("idempotent-replayed"), replayed);
+    }
+    for key in [json!("short"), json!(1), json!(format!("{KEY}\n"))] {
+        assert_eq!(call(&app, &[], "keep", keyed(key)).await.tool_error()["status"], 422);
+    }
+}
+
+#[tokio::test]
 async fn a_declared_key_field_is_the_argument() {
     let app = keeping::<Keyed>(|procedure| procedure.idempotent_by("attempt"));
     let schema = list(&app, &[]).await[0]["inputSchema"].take();

@@ -2,6 +2,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+use netscript_core::contract::Reportable;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -60,11 +61,11 @@ impl<E: fmt::Display> fmt::Display for CommandError<E> {
     }
 }
 
-impl<E: Error> Error for CommandError<E> {
+impl<E: Reportable> Error for CommandError<E> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match self {
             Self::Failure(failure) => failure.source(),
-            Self::Handler(error) => error.source(),
+            Self::Handler(error) => error.reported_cause(),
         }
     }
 }

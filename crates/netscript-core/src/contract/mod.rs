@@ -23,8 +23,8 @@ pub use cookie::{Cookie, SameSite, find_cookie};
 pub use credential::CredentialSource;
 pub use error::{
     AnyErrorMapper, BoxError, CommandRefusal, ConfigError, Error, ErrorDeclaration, ErrorMapper,
-    ErrorSet, Issue, Problem, ProblemDetails, ProcedureError, ProcedureResult, RestFailure,
-    Undeclared, panic_cause,
+    ErrorSet, Issue, Problem, ProblemDetails, ProcedureError, ProcedureResult, Reportable,
+    RestFailure, Undeclared, panic_cause,
 };
 pub(crate) use error::{INVALID_INPUT, PROTOCOL_UNSUPPORTED};
 pub(crate) use events::Step;

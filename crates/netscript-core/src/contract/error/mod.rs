@@ -293,6 +293,24 @@ impl<E> fmt::Display for Error<E> {
     }
 }
 
+/// An error for a log: any [`std::error::Error`], or an [`Error`], which must not be one.
+pub trait Reportable: fmt::Debug + fmt::Display {
+    /// The error behind this one.
+    fn reported_cause(&self) -> Option<&(dyn std::error::Error + 'static)>;
+}
+
+impl<T: std::error::Error> Reportable for T {
+    fn reported_cause(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source()
+    }
+}
+
+impl<E> Reportable for Error<E> {
+    fn reported_cause(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause()?)
+    }
+}
+
 /// The message of a caught panic, as an error for the log.
 pub fn panic_cause(panic: Box<dyn Any + Send>) -> BoxError {
     let text = panic.downcast_ref::<String>().map(String::as_str);

@@ -163,6 +163,19 @@ async fn a_question_mark_takes_what_a_procedure_does_and_rolls_back() {
     assert_eq!(column(&store, "SELECT text FROM note").await, [""; 0]);
 }
 
+#[tokio::test]
+async fn a_job_takes_the_error_of_a_function_with_a_question_mark() {
+    let executor = Executor::new(sqlite().await);
+    let job = async |text: &str| -> Result<(), BoxError> {
+        let envelope = Envelope::new(Actor::system("job"), "run").with_key(KEY);
+        executor.execute(&WriteCommand, envelope, Entry { text: text.into(), key: None }).await?;
+        Ok(())
+    };
+    assert!(job("declared").await.unwrap_err().to_string().starts_with("TAKEN"));
+    assert!(job("foreign").await.unwrap_err().source().unwrap().is::<std::num::ParseIntError>());
+    job("fine").await.unwrap();
+}
+
 #[test]
 fn options_reach_the_definition_and_the_scope() {
     let expected = Definition::new("diary.count", 3, Audit::Forbidden, Outbox::Required);

@@ -74,3 +74,13 @@ fn a_credential_that_moves_breaks_callers_and_one_more_way_or_a_tag_does_not() {
     assert_breaks(&both, &old, "the security scheme `sidCookie` is no longer accepted");
     assert_eq!(findings(&old, &of::<Counted>(OpenApiOptions::new().etags())), NOTHING);
 }
+
+#[test]
+fn the_part_of_a_file_is_no_new_status() {
+    let film = Procedure::<(), File>::new("film").get("/film");
+    let new = document(&Contract::new().procedure(film));
+    let mut old = new.clone();
+    let responses = old["paths"]["/film"]["get"]["responses"].as_object_mut().unwrap();
+    responses.remove("206").unwrap();
+    assert_eq!(findings(&old, &new), [""; 0]);
+}

@@ -149,6 +149,13 @@ impl<'j> Operation<'j> {
         for (status, response) in entries(&json["responses"]) {
             let response = resolve(response);
             let body = content(response);
+            if status == "206"
+                && json["responses"]["200"]["content"] == response["content"]
+                && response["headers"].get("Content-Range").is_some()
+            {
+                // A part of the 200, which only a caller that asks for it gets.
+                continue;
+            }
             if status.starts_with(['2', '3']) {
                 let headers = as_object(entries(&response["headers"]));
                 successes.insert(status, Success { headers, body });

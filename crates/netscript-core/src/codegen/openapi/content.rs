@@ -42,6 +42,11 @@ pub(super) fn of_response(schemas: &Schemas<'_>, schema: &Schema<'_>) -> Value {
     }
 }
 
+/// Whether what [`of_response`] gave is for one file.
+pub(super) fn is_file(content: &Value) -> bool {
+    content.get(BINARY).is_some() && content.get(MULTIPART).is_none()
+}
+
 /// How a part that is neither text nor one file is written.
 fn encoding(schemas: &Schemas<'_>, part: &Schema<'_>) -> Option<Value> {
     if !is_nested(schemas, part) {

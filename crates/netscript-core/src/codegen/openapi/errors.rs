@@ -72,9 +72,11 @@ impl<'a> Errors<'a> {
         &self,
         procedure: &Described<'_>,
         has_body: bool,
+        also: Option<Usual>,
     ) -> Result<Vec<(String, Value)>, ConfigError> {
         let type_of = |schema: &Value| self.names.get(schema).map(|name| reference(name));
-        let usual = self.usual(procedure, has_body);
+        let mut usual = self.usual(procedure, has_body);
+        usual.extend(also);
         if let Some(mapped) = &self.mapped {
             return mapped.responses(procedure, usual, type_of);
         }

@@ -11,6 +11,7 @@ mod mapped;
 mod options;
 mod parameters;
 mod portable;
+mod ranges;
 mod request;
 mod responses;
 mod variants;
@@ -96,7 +97,9 @@ fn operation(
     if options.has_etags && info.method == Method::GET && !info.is_stream() {
         etags::document(&mut request.parameters, &mut responses);
     }
-    responses.extend(errors.responses(procedure, request.body.is_some())?);
+    let may_be_partial = info.method == Method::GET;
+    let beyond = may_be_partial.then(|| ranges::document(&mut responses));
+    responses.extend(errors.responses(procedure, request.body.is_some(), beyond.flatten())?);
     let detailed = [("input", info.detailed_input), ("output", info.detailed_output)];
     let mut operation = present(json!({
         "operationId": info.operation_id(),

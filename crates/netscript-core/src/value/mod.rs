@@ -11,8 +11,8 @@ mod patch;
 pub use big_int::BigInt;
 pub use date::{Date, DateError};
 pub(crate) use decimal::Decimal;
-pub use file::File;
-pub(crate) use file::{Chunks, Disk, Stored, concatenate};
+pub use file::{Allowance, File};
+pub(crate) use file::{Chunks, Disk, Stored, concatenate, in_background};
 pub use omittable::Omittable;
 pub use patch::Patch;
 

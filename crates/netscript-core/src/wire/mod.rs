@@ -20,6 +20,7 @@ mod upload;
 pub mod url;
 mod weight;
 
+pub use crate::value::Allowance;
 pub use download::Download;
 pub use format::Format;
 pub use input::RawInput;

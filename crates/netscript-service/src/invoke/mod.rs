@@ -36,7 +36,7 @@ pub(crate) use exchange::Exchange;
 pub use exchange::RequestId;
 pub(crate) use run::Admitted;
 
-use self::body::{Received, Spooled};
+use self::body::Received;
 use crate::ProcedureInfo;
 use crate::auth::Guard;
 use crate::observe::logging::ProcedureLog;

@@ -11,11 +11,12 @@ use futures_util::future::Either;
 use http::header::SET_COOKIE;
 use http::{Extensions, Response};
 use netscript_core::contract::Call as Context;
-use netscript_core::wire::{Payload, RawInput};
+use netscript_core::wire::{Lease, Payload, RawInput};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tracing::Instrument;
 
-use super::{Call, Invoker, Spooled, detach};
+use super::body::last_through;
+use super::{Call, Invoker, detach};
 use crate::Error;
 use crate::observe::logging::Failure;
 use crate::observe::telemetry::{self, RequestTrace};
@@ -43,7 +44,7 @@ pub(crate) struct Admitted {
     /// Whether it writes, and its transport's future would not outlive the client.
     needs_a_task: bool,
     /// Last, so that it is dropped after the input.
-    spooled: Option<Box<Spooled>>,
+    spooled: Option<Box<Lease>>,
 }
 
 impl Admitted {
@@ -82,7 +83,7 @@ impl Admitted {
     }
 
     #[inline]
-    pub(super) fn with_files(mut self, spooled: Option<Box<Spooled>>) -> Self {
+    pub(super) fn with_files(mut self, spooled: Option<Box<Lease>>) -> Self {
         self.spooled = spooled;
         self
     }
@@ -177,7 +178,7 @@ impl Admitted {
         }
         let reply = invoker.hold_answer(found, weight, reply)?;
         Ok(match spooled {
-            Some(spooled) => reply.map(|payload| spooled.last_through(payload)),
+            Some(spooled) => reply.map(|payload| last_through(*spooled, payload)),
             None => reply,
         })
     }

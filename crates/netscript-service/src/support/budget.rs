@@ -93,15 +93,27 @@ impl Budget {
         has_grown
     }
 
+    /// Counts what is held whether or not it fits.
+    pub(crate) fn count(self: &Arc<Self>, bytes: usize) -> Share {
+        self.held.fetch_add(bytes, Ordering::Relaxed);
+        Share(Some((Arc::clone(self), bytes)))
+    }
+
+    /// A share that may be kept for good, and so must leave most of the budget to calls.
+    pub(crate) fn lasting_share(self: &Arc<Self>, bytes: usize) -> Option<Share> {
+        let grown = |held: usize| held.checked_add(bytes).filter(|sum| *sum <= self.limit / 4);
+        self.held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).ok()?;
+        Some(Share(Some((Arc::clone(self), bytes))))
+    }
+
     /// Counts `content` until its last copy is dropped, if it is `part_of` something large.
     #[inline]
     pub(crate) fn hold(self: &Arc<Self>, content: Bytes, part_of: usize) -> Bytes {
         if part_of <= FREE_BYTES {
             return content;
         }
-        let bytes = content.len() + size_of::<Held>();
-        self.held.fetch_add(bytes, Ordering::Relaxed);
-        Bytes::from_owner(Held { content, _share: Share(Some((Arc::clone(self), bytes))) })
+        let _share = self.count(content.len() + size_of::<Held>());
+        Bytes::from_owner(Held { content, _share })
     }
 
     pub(crate) fn hold_whole(self: &Arc<Self>, content: Bytes) -> Bytes {

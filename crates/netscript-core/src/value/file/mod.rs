@@ -1,19 +1,21 @@
 //! Files, wherever their content is.
 
 mod disk;
+mod save;
 mod serialization;
 
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-pub(crate) use disk::{Disk, Stored};
+pub use disk::Allowance;
+pub(crate) use disk::{Disk, Stored, in_background};
 
 use super::inline_schema;
 
@@ -121,20 +123,24 @@ impl File {
         }
     }
 
-    /// Writes the content to `path`, in place of any file there.
+    /// Writes the content to `path`. It replaces any file there at once and only when it is
+    /// complete, so a download of the old one goes on undisturbed.
     ///
-    /// Fails if the content cannot be read or written. What was written by then stays.
+    /// Fails if the content cannot be read, or the folder cannot be written to. Then, and if this
+    /// is cancelled, the old file stays.
     pub async fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        let path = path.as_ref().to_owned();
-        let target = Disk::new(disk::blocking(move || fs::File::create(path)).await?);
-        self.stream().try_for_each(|chunk| target.append(chunk)).await
+        save::save(self.stream(), path.as_ref().to_owned()).await
     }
 
     /// All of the content, in memory. Fails if it cannot be read.
     pub async fn read(&self) -> io::Result<Bytes> {
-        match self.in_memory() {
-            Some(bytes) => Ok(bytes.clone()),
-            None => concatenate(self.stream()).await,
+        match &self.content {
+            Content::Memory(bytes) => Ok(bytes.clone()),
+            Content::Stored(stored) => {
+                let stored = Arc::clone(stored);
+                disk::blocking(move || stored.load().cloned()).await
+            }
+            Content::Reader(_) => concatenate(self.stream()).await,
         }
     }
 

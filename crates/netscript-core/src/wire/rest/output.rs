@@ -82,7 +82,7 @@ fn content(
             response.headers_mut().insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
         }
         // Without one, a browser does not resume a download.
-        if let Some(version) = file.on_disk().and_then(|stored| stored.version.as_ref()) {
+        if let Some(version) = file.on_disk().and_then(|stored| stored.entity_tag()) {
             response.headers_mut().insert(ETAG, version.try_into()?);
         }
         return Ok(response);

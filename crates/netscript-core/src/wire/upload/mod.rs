@@ -14,6 +14,7 @@ use self::spool::Spool;
 use super::Format;
 use super::body::{Body, Encoding};
 use super::multipart::{self, Content, Head, Part};
+use crate::value::Allowance;
 use crate::{Error, File};
 
 /// About what a part takes in memory, besides its labels and its content.
@@ -85,7 +86,7 @@ impl Receiver {
     }
 
     /// Ends the body. The files on disk last as long as the lease. Fails if the disk does.
-    pub async fn finish(mut self) -> io::Result<(Lease, Upload)> {
+    pub async fn finish(mut self, allowance: Box<dyn Allowance>) -> io::Result<(Lease, Upload)> {
         match &mut self.form {
             _ if self.parts.is_err() => {}
             None => self.close_part(),
@@ -97,7 +98,7 @@ impl Receiver {
         self.spool.flush().await?;
         let upload =
             Upload { is_form: self.form.is_some(), parts: self.parts, in_memory: self.in_memory };
-        Ok((self.spool.into_lease(), upload))
+        Ok((self.spool.into_lease(allowance), upload))
     }
 
     async fn follow_form(&mut self) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::{Arc, Weak};
 use std::{fmt, fs, io};
 
-use crate::value::{Disk, Stored};
+use crate::value::{Allowance, Disk, Stored, in_background};
 
 /// How much is gathered for one write.
 const WRITE_BYTES: usize = 512 << 10;
@@ -18,7 +18,7 @@ pub(super) struct Spool {
 
 impl Spool {
     pub(super) fn new(temporary: fs::File) -> Self {
-        let lease = Lease { disk: Disk::new(temporary), files: Vec::new() };
+        let lease = Lease { disk: Disk::new(temporary, None), files: Vec::new() };
         Self { unwritten: Vec::new(), size: 0, lease }
     }
 
@@ -47,18 +47,20 @@ impl Spool {
 
     /// What was written from `start` on. It can be read after the next flush.
     pub(super) fn since(&mut self, start: u64) -> Arc<Stored> {
-        let stored = Stored::new(self.lease.disk.clone(), start..self.size, None);
+        let stored = Stored::new(self.lease.disk.clone(), start..self.size);
         self.lease.files.push(Arc::downgrade(&stored));
         stored
     }
 
-    pub(super) fn into_lease(self) -> Lease {
+    pub(super) fn into_lease(self, allowance: Box<dyn Allowance>) -> Lease {
+        *self.lease.disk.allowance() = Some(allowance);
         self.lease
     }
 }
 
-/// Keeps a call's temporary file. Drop it after the call's input and its answer: a file that
-/// anything still holds then moves into memory, so that it stays readable.
+/// Keeps a call's temporary file. Drop it after the call's input and its answer. The files that
+/// anything still holds then move into memory if that can be spared, and else keep the temporary
+/// file and its allowance until they are dropped.
 pub struct Lease {
     disk: Disk,
     files: Vec<Weak<Stored>>,
@@ -66,19 +68,23 @@ pub struct Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let (disk, files) = (self.disk.clone(), take(&mut self.files));
-        let end = move || {
-            for kept in files.iter().filter_map(Weak::upgrade) {
-                // If this fails, so does whatever reads the file later.
-                let _ = kept.load();
-            }
-            disk.close();
-        };
-        // Even closing blocks, while the system frees a large file.
-        match tokio::runtime::Handle::try_current() {
-            Ok(runtime) => drop(runtime.spawn_blocking(end)),
-            Err(_) => end(),
+        let kept = self.files.iter().filter_map(Weak::upgrade).filter(|file| !file.is_loaded());
+        let kept: Vec<_> = kept.collect();
+        let bytes = kept.iter().map(|file| file.size()).sum::<u64>().try_into();
+        let mut allowance = self.disk.allowance();
+        if !kept.is_empty() {
+            let spare = allowance.as_ref().zip(bytes.ok()).and_then(|(it, bytes)| it.spare(bytes));
+            let Some(memory) = spare.map(Arc::<dyn Send + Sync>::from) else { return };
+            kept.iter().for_each(|file| drop(file.kept.set(Arc::clone(&memory))));
         }
+        *allowance = None;
+        drop(allowance);
+        let (disk, kept) = (self.disk.clone(), Vec::from_iter(kept.iter().map(Arc::downgrade)));
+        in_background(move || {
+            if kept.iter().filter_map(Weak::upgrade).all(|file| file.load().is_ok()) {
+                disk.close();
+            }
+        });
     }
 }
 

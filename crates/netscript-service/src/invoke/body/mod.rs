@@ -15,8 +15,8 @@ use http_body_util::BodyExt;
 use tokio::time::Instant;
 
 use bounded::{Bounded, Cut};
-pub(super) use upload::Received;
-pub(crate) use upload::{Spooled, Uploads};
+pub(crate) use upload::Uploads;
+pub(super) use upload::{Received, last_through};
 
 use crate::observe::Saturation;
 use crate::support::refusal::Refusal;

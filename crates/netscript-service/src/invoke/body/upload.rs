@@ -1,14 +1,14 @@
 //! Bodies whose large files go to disk.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Body;
 use futures_util::StreamExt;
 use http::HeaderMap;
 use http_body_util::BodyExt;
 use netscript_core::router::Endpoint;
-use netscript_core::wire::{Lease, Payload, Receiver, Upload};
+use netscript_core::wire::{Allowance, Lease, Payload, Receiver, Upload};
 use tokio::time::Instant;
 
 use super::{BodyLimit, Bounded, Cut, WHOLE_BODY_PATIENCE};
@@ -26,10 +26,21 @@ pub(crate) struct Uploads {
     saturation: Saturation,
 }
 
-/// A call's temporary file, and its part of the disk budget.
-pub(crate) struct Spooled {
-    _lease: Lease,
-    _share: Share,
+/// What a call's temporary file takes of the budgets.
+struct Account {
+    _disk: Share,
+    memory: Arc<Budget>,
+    loaded: Mutex<Vec<Share>>,
+}
+
+impl Allowance for Account {
+    fn count_loaded(&self, bytes: usize) {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner).push(self.memory.count(bytes));
+    }
+
+    fn spare(&self, bytes: usize) -> Option<Box<dyn Send + Sync>> {
+        Some(Box::new(self.memory.lasting_share(bytes)?))
+    }
 }
 
 impl Uploads {
@@ -124,31 +135,31 @@ impl Uploads {
         if received == 0 {
             return Ok(Received::Whole(bytes::Bytes::new()));
         }
-        let (_lease, upload) = receiver.finish().await.map_err(|error| self.failed(error))?;
-        Ok(Received::Parts(upload, Box::new(Spooled { _lease, _share: disk })))
+        let (memory, loaded) = (Arc::clone(&limit.budget), Mutex::default());
+        let finished = receiver.finish(Box::new(Account { _disk: disk, memory, loaded })).await;
+        let (lease, upload) = finished.map_err(|error| self.failed(error))?;
+        Ok(Received::Parts(upload, Box::new(lease)))
     }
 }
 
 /// A body that has arrived.
 pub(in crate::invoke) enum Received {
     Whole(bytes::Bytes),
-    Parts(Upload, Box<Spooled>),
+    Parts(Upload, Box<Lease>),
 }
 
-impl Spooled {
-    /// Lasts until an answer that may still read the files has been sent.
-    pub(in crate::invoke) fn last_through(self, payload: Payload) -> Payload {
-        match payload {
-            Payload::Download(mut download) => {
-                download.keep(self);
-                Payload::Download(download)
-            }
-            // `Map` drops its stream before its function.
-            Payload::Stream(items) => Payload::Stream(Box::pin(items.map(move |item| {
-                let _kept = &self;
-                item
-            }))),
-            whole => whole,
+/// Keeps a temporary file until an answer that may still read it has been sent.
+pub(in crate::invoke) fn last_through(lease: Lease, payload: Payload) -> Payload {
+    match payload {
+        Payload::Download(mut download) => {
+            download.keep(lease);
+            Payload::Download(download)
         }
+        // `Map` drops its stream before its function.
+        Payload::Stream(items) => Payload::Stream(Box::pin(items.map(move |item| {
+            let _kept = &lease;
+            item
+        }))),
+        whole => whole,
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use futures_util::future::BoxFuture;
 use http::header::{
-    ACCEPT_ENCODING, ACCEPT_RANGES, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG, VARY,
+    ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_RANGE, CONTENT_TYPE, ETAG, VARY,
 };
 use http::{HeaderValue, Request, StatusCode};
 use http_body::Body as _;
@@ -69,9 +69,10 @@ fn is_compressible(response: &Response) -> bool {
     let media_type = text(CONTENT_TYPE).split(';').next().unwrap_or_default().trim();
     let is_text = media_type.starts_with("text/")
         || ["json", "xml", "javascript"].iter().any(|end| media_type.ends_with(end));
-    // A range and a strong tag both refer to the bytes as they are.
+    // A range and a strong tag both refer to the bytes as they are. tower-http takes
+    // `Accept-Ranges` off what it compresses.
     is_text
-        && !response.headers().contains_key(ACCEPT_RANGES)
+        && !response.headers().contains_key(CONTENT_RANGE)
         && !text(ETAG).starts_with('"')
         && !text(CACHE_CONTROL).contains("no-transform")
 }

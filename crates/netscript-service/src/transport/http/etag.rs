@@ -45,6 +45,6 @@ impl Cached {
 }
 
 /// A tag can hold a comma, but no quote.
-fn quoted(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn quoted(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == b'"').skip(1).step_by(2)
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use axum::body::Body;
 use futures_util::TryStreamExt;
 use http::header::{
-    ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, ETAG, IF_RANGE, LAST_MODIFIED, RANGE,
+    ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, ETAG, IF_MATCH, IF_RANGE, LAST_MODIFIED, RANGE,
 };
 use http::response::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use netscript_core::wire::{Download, Payload};
 
+use super::etag::quoted;
 use crate::Response;
 use crate::support::Budget;
 use crate::support::refusal::Refusal;
@@ -20,13 +21,15 @@ use crate::support::refusal::Refusal;
 pub(super) struct RangeRequest {
     range: HeaderValue,
     if_range: Option<HeaderValue>,
+    if_match: Vec<HeaderValue>,
 }
 
 impl RangeRequest {
     #[inline]
     pub(super) fn of(headers: &HeaderMap) -> Option<Box<Self>> {
         let range = headers.get(RANGE)?.clone();
-        Some(Box::new(Self { range, if_range: headers.get(IF_RANGE).cloned() }))
+        let if_match = headers.get_all(IF_MATCH).iter().cloned().collect();
+        Some(Box::new(Self { range, if_range: headers.get(IF_RANGE).cloned(), if_match }))
     }
 
     /// Cuts a whole file down to the range. As RFC 9110 allows, the file stays whole for several
@@ -42,6 +45,10 @@ impl RangeRequest {
         let Some(size) = size.filter(|_| is_whole_file && self.is_current(reply.headers())) else {
             return Ok(());
         };
+        if !self.is_demanded(reply.headers()) {
+            let (status, message) = (StatusCode::PRECONDITION_FAILED, "The file has changed");
+            return Err(Refusal::new(status, "PRECONDITION_FAILED", message));
+        }
         let Some(range) = self.within(size) else { return Ok(()) };
         let content_range = |range: &str| HeaderValue::try_from(format!("bytes {range}/{size}"));
         let unwritable = |error: http::header::InvalidHeaderValue| Refusal::internal(error.into());
@@ -74,6 +81,13 @@ impl RangeRequest {
             !known.as_bytes().starts_with(b"W/")
                 && [ETAG, LAST_MODIFIED].iter().any(|name| answer.get(name) == Some(known))
         })
+    }
+
+    /// The same for a client that resumes with `If-Match`, and wants no other version at all.
+    fn is_demanded(&self, answer: &HeaderMap) -> bool {
+        let tag = answer.get(ETAG).and_then(|tag| quoted(tag.as_bytes()).next());
+        let names_it = |list: &HeaderValue| quoted(list.as_bytes()).any(|it| Some(it) == tag);
+        self.if_match.is_empty() || self.if_match.iter().any(|list| list == "*" || names_it(list))
     }
 
     /// Empty if the file has none of it.

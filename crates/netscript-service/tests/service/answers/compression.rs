@@ -77,7 +77,7 @@ async fn what_must_stay_as_it_is_does() {
         "/api/watch",
         "/api/text/2000?header=content-type&header=application/zip",
         "/api/text/2000?header=cache-control&header=no-transform",
-        "/api/text/2000?header=accept-ranges&header=bytes",
+        "/api/text/2000?header=content-range&header=bytes%200-2001/3000",
         "/api/text/2000?header=etag&header=%22v1%22",
     ] {
         let answer = send(&app, &format!("GET {target}"), &GZIP, "").await;

@@ -100,11 +100,15 @@ async fn a_download_resumes_only_while_the_file_is_the_same() {
     let first = get(&app, "/api/film/disk").await;
     assert!(first.header("content-disposition").unwrap().contains("film.mp4"));
     let resume = [("range", "bytes=3-"), ("if-range", first.header("etag").unwrap())];
-    assert_eq!(send(&app, "GET /api/film/disk", &resume, "").await.status(), 206);
+    let insist = [resume[0], ("if-match", resume[1].1)];
+    for headers in [resume, insist] {
+        assert_eq!(send(&app, "GET /api/film/disk", &headers, "").await.status(), 206);
+    }
 
     std::fs::write(folder.path().join("film.mp4"), "another").unwrap();
     let answer = send(&app, "GET /api/film/disk", &resume, "").await;
     assert_eq!((answer.status(), answer.text()), (200, "another"));
+    assert_eq!(send(&app, "GET /api/film/disk", &insist, "").await.status(), 412);
 }
 
 #[tokio::test]
@@ -141,4 +145,46 @@ async fn a_file_saves_and_opens_and_a_reader_is_read_once() {
     for path in [folder.path(), Path::new("missing")] {
         assert!(File::open(path, BINARY).await.is_err());
     }
+}
+
+#[tokio::test]
+async fn a_file_that_is_overwritten_breaks_off_and_one_that_grows_does_not() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("a");
+    for (now, expected) in [("other", None), ("first, and more", Some("first".into()))] {
+        std::fs::write(&path, "first").unwrap();
+        let writer = std::fs::File::options().write(true).open(&path).unwrap();
+        writer.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let file = File::open(&path, BINARY).await.unwrap();
+        std::fs::write(&path, now).unwrap();
+        assert_eq!(file.stream().next().await.unwrap().ok(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_text_file_in_memory_is_compressed_unless_a_range_is_asked_for() {
+    let table = async |_, ()| Ok(File::new("a.csv", "text/csv", "1,2\n".repeat(1000)));
+    let router = Router::new().procedure(Procedure::<(), File>::new("table").get("/table"), table);
+    let app = public(router).with_compression().build().unwrap();
+    let headers = [("accept-encoding", "gzip"), ("range", "bytes=0-1999")];
+    let whole = send(&app, "GET /api/table", &headers[..1], "").await;
+    assert_eq!(
+        (whole.header("content-encoding"), whole.header("accept-ranges")),
+        (Some("gzip"), None)
+    );
+    let part = send(&app, "GET /api/table", &headers, "").await;
+    assert_eq!((part.status(), part.text()), (206, &*"1,2\n".repeat(500)));
+}
+
+#[tokio::test]
+async fn the_document_lists_the_answers_to_a_range() {
+    let (folder, range) = (TempDir::new().unwrap(), [("range", "bytes=600000-")]);
+    let app = app(&folder);
+    let document = get(&app, "/api/openapi.json").await.json();
+    let [film, text] = ["/film/{from}", "/text"].map(|path| &document["paths"][path]["get"]);
+    assert_eq!(film["responses"]["206"]["content"], film["responses"]["200"]["content"]);
+    let refusal = send(&app, "GET /api/film/disk", &range, "").await.json();
+    let example = &film["responses"]["416"]["content"]["application/json"]["example"];
+    assert_eq!(example["error"], refusal["error"]);
+    assert!(text["responses"].get("206").or(text["responses"].get("416")).is_none());
 }

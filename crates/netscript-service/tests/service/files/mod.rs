@@ -1,8 +1,10 @@
 //! Large uploads and downloads.
 
 mod downloads;
+mod keeping;
 #[cfg(target_os = "linux")]
 mod memory;
+mod saving;
 mod uploads;
 
 use futures_util::{StreamExt, stream};

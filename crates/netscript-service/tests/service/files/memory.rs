@@ -22,8 +22,9 @@ struct Film {
 async fn a_gibibyte_takes_little_memory_and_leaves_no_temporary_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().canonicalize().unwrap();
-    run_again("files::memory::measured", &[("TMPDIR", path.to_str().unwrap()), ("MEASURE", "1")])
-        .await;
+    // The backtrace of its panic would load this program's symbols, which take more than the service.
+    let variables = [("TMPDIR", path.to_str().unwrap()), ("MEASURE", "1"), ("RUST_BACKTRACE", "0")];
+    run_again("files::memory::measured", &variables).await;
 }
 
 /// Without the mapped code of this program, which holds every test and is not optimised.

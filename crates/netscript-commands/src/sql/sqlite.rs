@@ -24,7 +24,8 @@ use crate::{BoxError, Isolation, PruneTarget, Timestamp};
 
 impl SqliteStore {
     /// Opens a URL such as `sqlite:orders.db` or `sqlite::memory:`, in WAL mode with durable
-    /// commits. It creates the file if that is missing, but no table.
+    /// commits. It creates the file if that is missing, but no table. Fails if the URL is invalid,
+    /// or if the file cannot be opened or created.
     pub async fn connect(url: &str) -> Result<Self, sqlx::Error> {
         let options = url
             .parse::<SqliteConnectOptions>()?
@@ -221,7 +222,7 @@ mod tests {
     async fn the_relay_reads_no_settled_row() {
         let store = SqliteStore::connect("sqlite::memory:").await.unwrap();
         store.migrate().await.unwrap();
-        let EventStatements { lease, finish, promote, .. } = Sqlite::EVENTS;
+        let EventStatements { lease, finish, promote, redrive, discard, .. } = Sqlite::EVENTS;
         for (statement, index) in [
             (Sqlite::LEASE, "command_outbox_destination (destination=? AND service=? AND"),
             (Sqlite::SETTLE, "(id=?)"),
@@ -229,6 +230,8 @@ mod tests {
             (finish, "(id=? AND"),
             (promote, "(id=? AND"),
             (promote, "command_delivery_key"),
+            (redrive[0], "(id=?)"),
+            (discard[1], "(id=? AND"),
         ] {
             let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN QUERY PLAN {statement}")));
             let rows = explain.fetch_all(store.pool()).await.unwrap();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::migrate::{Migrate, MigrateError, Migrator};
+use sqlx::migrate::{Migrate, MigrateError, Migration, Migrator};
 use tokio::time::sleep;
 
 use super::errors::Cause;
@@ -20,10 +20,13 @@ impl<DB: Dialect<Connection: Migrate>> SqlStore<DB> {
     /// Each has a transaction of its own, under a lock, so several processes may call this at
     /// once. On SQLite, one that starts with `-- no-transaction` has no lock.
     ///
+    /// A newest file that has only `--` comments, or nothing, is left for a later start.
+    ///
     /// Fails if a migration does, or if one that was applied has been changed or removed.
     pub async fn run_migrations(&self, migrator: &Migrator) -> Result<(), MigrateError> {
         self.migrate().await?;
-        for migration in migrator.iter().filter(|it| !it.migration_type.is_down_migration()) {
+        let upwards = migrator.iter().filter(|it| !it.migration_type.is_down_migration());
+        for migration in upwards.filter(|it| !is_unwritten(it)) {
             // `run_direct` is sqlx's way around `run_to`, whose future is not `Send`.
             let up_to = Some(migration.version);
             if migration.no_tx {
@@ -75,4 +78,10 @@ fn unless_busy<T>(outcome: sqlx::Result<T>) -> sqlx::Result<Option<T>> {
         }
         outcome => outcome.map(Some),
     }
+}
+
+/// Editors and `sqlx migrate add` make the file first, and a watcher restarts the service at once.
+/// If that counted as applied, the statements that follow would be a forbidden change.
+fn is_unwritten(migration: &Migration) -> bool {
+    migration.sql.as_str().lines().map(str::trim).all(|it| it.is_empty() || it.starts_with("--"))
 }

@@ -15,7 +15,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Posts each message to one URL, signed as Standard Webhooks describes.
 ///
 /// The body is `{"data":<payload>,"type":"<topic>"}` and `webhook-id` is the dedupe key. Any 2xx
-/// is success, `Retry-After` is obeyed, and a 410 ends the attempts. Redirects are not followed, and proxy variables apply only to HTTPS.
+/// is success, `Retry-After` is obeyed, and a 410 ends the attempts. Redirects are not followed, and
+/// proxy variables apply only to HTTPS.
 #[derive(Clone)]
 pub struct WebhookSink {
     client: Client,
@@ -27,7 +28,8 @@ pub struct WebhookSink {
 impl WebhookSink {
     /// A sink for an `http` or `https` URL. The secret is `whsec_`, then the key in base64.
     ///
-    /// During a rotation, give several with spaces or commas between them: each signs.
+    /// During a rotation, give several with spaces or commas between them: each signs. Fails if the
+    /// URL or a secret has another form, or if the HTTP client cannot start.
     pub fn new(url: &str, secret: &str) -> Result<Self, SetupError> {
         let error = |problem| SetupError::new("relay", problem);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));

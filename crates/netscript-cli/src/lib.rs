@@ -50,6 +50,8 @@ enum Command {
     /// web apps in netscript.toml, and the keys in .netscript/. Each app gets the TypeScript
     /// contracts that it asks for. A development token is printed once all listen.
     Dev(dev::Options),
+    /// Print a development token for another user, while `dev` goes on.
+    Token(dev::UserOptions),
     /// Make an installation secret, or derive a service's internal credential from one.
     #[command(subcommand)]
     Secret(SecretCommand),
@@ -138,6 +140,7 @@ fn run(command: Command) -> Result<ExitCode> {
             scaffold::install_auth(&Workspace::find()?, remote)?;
         }
         Command::Dev(options) => dev::run(&Workspace::find()?.root, &options)?,
+        Command::Token(user) => text::output(&user.issue(&Workspace::find()?)?)?,
         Command::Secret(SecretCommand::New { file: Some(file) }) => {
             secret::create(&file)?;
             say(format_args!("created {}", file.display()));

@@ -3,13 +3,23 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{io, thread};
+use std::{fmt, io, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::POLL_INTERVAL;
 use crate::workspace::{CONFIG_FILE, Workspace};
+
+/// Cargo has failed, and has said why.
+#[derive(Debug)]
+pub(super) struct DoesNotBuild;
+
+impl fmt::Display for DoesNotBuild {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the services do not build; see Cargo's messages above")
+    }
+}
 
 /// Cargo's message about a program that it has built.
 #[derive(Deserialize)]
@@ -43,7 +53,7 @@ pub(super) fn programs(
         }
         thread::sleep(POLL_INTERVAL);
     }
-    ensure!(cargo.wait()?.success(), "the services do not build; see Cargo's messages above");
+    ensure!(cargo.wait()?.success(), DoesNotBuild);
 
     let messages = messages.join().map_err(|_| anyhow!("cannot read Cargo's messages"))??;
     let mut built: HashMap<_, _> = messages

@@ -38,7 +38,7 @@ impl Environment {
         fs::create_dir_all(beside(""))
             .and_then(|()| fs::write(beside(".gitignore"), "*\n"))
             .with_context(|| format!("cannot write in {}", beside("").display()))?;
-        let (jwt_secret, token_file) = (beside("jwt-secret"), beside("token"));
+        let (jwt_secret, token_file) = (root.join(token::KEY_FILE), root.join(token::FILE));
         for file in [&installation_secret, &jwt_secret] {
             if !file.exists() {
                 secret::create(file)?;

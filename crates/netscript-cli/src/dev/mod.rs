@@ -16,16 +16,20 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use build::DoesNotBuild;
 use environment::Environment;
 use round::{Round, Service};
 use supervisor::Supervisor;
 use token::TokenOptions;
+pub(crate) use token::UserOptions;
 use watch::Sources;
 
 use crate::text::{say, warn};
 use crate::workspace::Workspace;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+const REBUILDING: &str = "A file has changed. Rebuilding.";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -51,10 +55,26 @@ fn serve(root: &Path, options: &Options, supervisor: &mut Supervisor) -> Result<
     };
     // Before the build, so that a change during it is not missed.
     let mut sources = (!options.no_watch).then(|| Sources::under(root));
-    let mut round = build(&[], supervisor)?;
+    let (mut is_starting, mut has_started, mut announced) = (true, false, None);
+    let mut round = loop {
+        let error = match build(&[], supervisor) {
+            Ok(round) => break round,
+            Err(error) => error,
+        };
+        let can_wait = (has_started || error.is::<DoesNotBuild>()) && !supervisor.is_signalled();
+        let Some(sources) = sources.as_mut().filter(|_| can_wait) else { return Err(error) };
+        warn(format_args!("error: {error:#}\nThe services start after the next change."));
+        while !sources.have_changed() {
+            thread::sleep(POLL_INTERVAL);
+            if supervisor.is_signalled() {
+                return Ok(());
+            }
+        }
+        has_started = true;
+        say(REBUILDING);
+    };
     sources.iter_mut().for_each(|sources| sources.follow(&round.services));
     supervisor.update(&round)?;
-    let (mut is_starting, mut has_started, mut announced) = (true, false, None);
     loop {
         thread::sleep(POLL_INTERVAL);
         // Before the signal is looked at: Ctrl-C reaches the services, too.
@@ -78,7 +98,7 @@ fn serve(root: &Path, options: &Options, supervisor: &mut Supervisor) -> Result<
         let Some(sources) = &mut sources else { continue };
         if sources.have_changed() {
             has_started = true;
-            say("A file has changed. Rebuilding.");
+            say(REBUILDING);
             match build(&round.services, supervisor) {
                 Ok(next) => round = next,
                 Err(_) if supervisor.is_signalled() => return Ok(()),

@@ -1,24 +1,31 @@
-//! The development token.
+//! Development tokens.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::{Hmac, KeyInit, Mac};
 use netscript_core::codegen::diff::Document;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use sha2::Sha256;
 
 use super::{Environment, query};
 use crate::secret;
 use crate::text::{self, BYTE_ORDER_MARK, printable, warn};
+use crate::workspace::{Auth, Workspace};
 
 pub(super) const ISSUER: &str = "netscript-dev";
 pub(super) const AUDIENCE: &str = "netscript-dev";
+
+/// Where in a workspace `dev` keeps its token, and the key that signs it.
+pub(super) const FILE: &str = ".netscript/token";
+pub(super) const KEY_FILE: &str = ".netscript/jwt-secret";
 
 const LIFETIME_DAYS: u64 = 7;
 
@@ -58,23 +65,8 @@ impl TokenOptions {
                 ));
             }
         }
-        let or_all =
-            |given: Vec<String>, all| if given.is_empty() { Vec::from_iter(all) } else { given };
-        let (scopes, roles) =
-            (or_all(self.scopes.clone(), scopes), or_all(self.roles.clone(), roles));
-
-        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-        let claims = json!({
-            "iss": ISSUER,
-            "aud": AUDIENCE,
-            "sub": self.subject,
-            "scope": scopes.join(" "),
-            "roles": roles,
-            "iat": now,
-            "exp": now + LIFETIME_DAYS * 24 * 60 * 60,
-        });
-        let key = text::read(&environment.jwt_secret)?;
-        let token = sign(&claims, key.trim_start_matches(BYTE_ORDER_MARK).trim())?;
+        let (scopes, roles) = (given_or(&self.scopes, scopes), given_or(&self.roles, roles));
+        let token = sign(&environment.jwt_secret, &self.subject, &scopes, &roles)?;
         // Only a new file is sure to be private. If the old one stays, writing says so.
         let _ = fs::remove_file(&environment.token_file);
         secret::write_private(&environment.token_file, &token)?;
@@ -84,15 +76,68 @@ impl TokenOptions {
                 "A token for {subject}, with the scopes {scopes:?} and the roles {roles:?}."
             ),
             details: format!(
-                "\nIt lasts {LIFETIME_DAYS} days, and is also in .netscript/token.\n\n  \
+                "\nIt lasts {LIFETIME_DAYS} days, and is also in {FILE}.\n\n  \
                  Authorization: Bearer {token}"
             ),
         })
     }
 }
 
-fn sign(claims: &Value, key: &str) -> Result<String> {
-    let parts = [&json!({ "alg": "HS256", "typ": "JWT" }), claims];
+#[derive(clap::Args)]
+pub(crate) struct UserOptions {
+    /// The user's id.
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    subject: String,
+    /// A scope of the token; repeat it for more [default: those of `dev`'s token]
+    #[arg(long = "scope", value_name = "SCOPE")]
+    scopes: Vec<String>,
+    /// A role of the token; repeat it for more [default: those of `dev`'s token]
+    #[arg(long = "role", value_name = "ROLE")]
+    roles: Vec<String>,
+}
+
+impl UserOptions {
+    /// A token like the one that `dev` has saved, which stays as it is.
+    pub(crate) fn issue(&self, Workspace { root, config }: &Workspace) -> Result<String> {
+        if let Some(Auth { remote: Some(remote) }) = &config.auth {
+            bail!("the services take only the token of a session that `{remote}` knows");
+        }
+        let saved = saved_access(&root.join(FILE))
+            .with_context(|| format!("there is no token in {FILE}; run `netscript dev` first"))?;
+        let scopes = given_or(&self.scopes, saved.scope.split_whitespace().map(String::from));
+        sign(&root.join(KEY_FILE), &self.subject, &scopes, &given_or(&self.roles, saved.roles))
+    }
+}
+
+#[derive(Deserialize)]
+struct SavedAccess {
+    scope: String,
+    roles: Vec<String>,
+}
+
+fn saved_access(token_file: &Path) -> Option<SavedAccess> {
+    let token = fs::read_to_string(token_file).ok()?;
+    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+fn given_or(given: &[String], default: impl IntoIterator<Item = String>) -> Vec<String> {
+    if given.is_empty() { Vec::from_iter(default) } else { given.to_vec() }
+}
+
+fn sign(key_file: &Path, subject: &str, scopes: &[String], roles: &[String]) -> Result<String> {
+    let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    let claims = json!({
+        "iss": ISSUER,
+        "aud": AUDIENCE,
+        "sub": subject,
+        "scope": scopes.join(" "),
+        "roles": roles,
+        "iat": now,
+        "exp": now + LIFETIME_DAYS * 24 * 60 * 60,
+    });
+    let key = text::read(key_file)?;
+    let key = key.trim_start_matches(BYTE_ORDER_MARK).trim();
+    let parts = [json!({ "alg": "HS256", "typ": "JWT" }), claims];
     let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let signature = Hmac::<Sha256>::new_from_slice(key.as_bytes())?.chain_update(&message);
     Ok(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature.finalize().into_bytes())))

@@ -1,6 +1,7 @@
 //! `dev`, with shell scripts standing in for Cargo and the services.
 
 mod reload;
+mod token;
 
 use std::collections::HashMap;
 use std::net::TcpListener;
@@ -9,8 +10,6 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use std::{io, io::BufRead, thread};
 
-use netscript_service::auth::{JwtAuthenticator, JwtKeys};
-use netscript_service::http::Request;
 use netscript_service::prelude::*;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
@@ -82,14 +81,18 @@ struct Dev {
 }
 
 impl Dev {
-    /// Waits until both services run.
-    fn start(command: &mut Command) -> Self {
+    fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (stdout, (sender, lines)) = (child.stdout.take().unwrap(), mpsc::channel());
         thread::spawn(move || {
             io::BufReader::new(stdout).lines().try_for_each(|line| sender.send(line.unwrap()))
         });
-        let dev = Self { child, lines };
+        Self { child, lines }
+    }
+
+    /// Waits until both services run.
+    fn start(command: &mut Command) -> Self {
+        let dev = Self::spawn(command);
         for _ in 0..2 {
             dev.wait_for("| 03:04:05.678Z INFO  up\\n port=1");
         }
@@ -161,31 +164,6 @@ fn services_get_ports_addresses_and_origins() {
     assert!(!a.contains_key("NETSCRIPT_TLS_KEY_FILE"));
 }
 
-#[tokio::test]
-async fn the_token_has_the_scopes_and_roles_of_the_contracts_unless_told_otherwise() {
-    let folder = workspace(ANY_PORT, [SERVE, SERVE]);
-    for (arguments, answer) in [
-        ("dev", "\"developer\""),
-        ("dev --subject user-7", "\"user-7\""),
-        ("dev --scope other", "authz.missing-scope:vault:open"),
-        ("dev --role other", "authz.missing-role:keeper"),
-    ] {
-        Dev::start(&mut command(&folder, arguments)).stop(Signal::INT).succeeds();
-        let variables = environment(&folder, "a");
-        let key = JwtKeys::secret(folder.read(&variables["NETSCRIPT_JWT_SECRET_FILE"]).trim());
-        let (issuer, audience) =
-            (&variables["NETSCRIPT_JWT_ISSUER"], &variables["NETSCRIPT_JWT_AUDIENCE"]);
-        let router = VaultContract::router(Arc::new(Open));
-        let auth = AuthPolicy::guarded(JwtAuthenticator::new(issuer, audience, key).unwrap())
-            .authorizer(ContractAuthorizer::new(router.contract()).unwrap());
-        let app = define_service(router, ServiceOptions::new("a", auth)).build().unwrap();
-
-        let bearer = format!("Bearer {}", folder.read(".netscript/token").trim());
-        let request = Request::get("/api/open").header("authorization", bearer).body("").unwrap();
-        assert_has(str::from_utf8(app.request(request).await.unwrap().body()).unwrap(), answer);
-    }
-}
-
 #[test]
 fn when_one_service_stops_the_others_drain() {
     let ready = SERVE.replace("\nfor", "\ntouch ready\nfor");
@@ -224,6 +202,5 @@ fn a_mistake_stops_it_before_any_service_starts() {
     fails(&format!("{app}.d = 'd.ts'"), &|_| {}, "lists no such service");
     fails(&format!("{app} = {{ a = 'x.ts', b-c = 'x.ts' }}"), &|_| {}, "two contracts in x.ts");
     fails("[services.d]\nport = 0", &|_| {}, "Cargo built no program `d`");
-    fails("", &|folder| script(folder, "cargo", "exit 101"), "the services do not build");
     fails("", &|folder| folder.write(".netscript/installation-secret", "short"), "remove it");
 }

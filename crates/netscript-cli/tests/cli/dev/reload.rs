@@ -43,6 +43,28 @@ fn a_change_restarts_what_was_rebuilt_on_the_same_port_and_an_error_nothing() {
 }
 
 #[test]
+fn a_first_build_that_fails_waits_for_a_change_or_a_signal() {
+    let folder = workspace(ANY_PORT, [SERVE, SERVE]);
+    change(&folder, "echo >> failures; exit 101");
+    Run::of(&mut command(&folder, "dev --no-watch")).fails_with("the services do not build");
+    let fail = |times| {
+        let dev = Dev::spawn(&mut command(&folder, "dev"));
+        until(|| folder.read("failures").lines().count() == times);
+        dev
+    };
+    fail(2).stop(Signal::INT).succeeds();
+    assert!(!folder.path("a.env").exists());
+
+    let dev = fail(3);
+    change(&folder, "");
+    dev.wait_for(UP);
+    dev.wait_for(UP);
+    let run = dev.stop(Signal::INT);
+    assert_has(&run.stderr, "The services start after the next change");
+    run.succeeds();
+}
+
+#[test]
 fn a_service_that_fails_after_a_change_comes_back_with_the_next() {
     let folder = workspace(ANY_PORT, [SERVE, SERVE]);
     let dev = Dev::start(&mut command(&folder, "dev"));

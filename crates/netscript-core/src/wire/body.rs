@@ -73,7 +73,7 @@ impl<'a> Encoding<'a> {
         }
         let essence = essence(headers);
         let is = |name: &str| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
-        if essence.is_none() || is("application/json") {
+        if essence.is_none() || is("application/json") || is("application/merge-patch+json") {
             Ok(Self::Json)
         } else if is(URL_ENCODED) {
             Ok(Self::UrlEncoded)

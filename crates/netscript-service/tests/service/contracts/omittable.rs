@@ -36,6 +36,13 @@ with_both_derives! {
         assert_eq!(send(&app, "POST /api/echo", &form, "stars=4&due=").await.json(), json!({ "stars": 4 }));
     }
 
+    #[tokio::test]
+    async fn a_merge_patch_is_read_as_json() {
+        let app = public(echo::<Changes>()).build().unwrap();
+        let patch = [("content-type", "application/merge-patch+json; charset=utf-8")];
+        assert_eq!(send(&app, "POST /api/echo", &patch, r#"{"stars":4}"#).await.json(), json!({ "stars": 4 }));
+    }
+
     #[test]
     fn it_is_published_as_optional_and_never_null() {
         let contract = echo::<Changes>().contract().clone();

@@ -95,8 +95,10 @@ impl Observed {
         head: &Parts,
         peer: Option<SocketAddr>,
     ) -> Self {
-        let _ = span.set_parent(propagation::parent_of(&head.headers));
-        span.record("otel.kind", "server");
+        // With metrics alone there is no span to export, and the field would only show in the log.
+        if span.set_parent(propagation::parent_of(&head.headers)).is_ok() {
+            span.record("otel.kind", "server");
+        }
         let context = span.context();
 
         let template = routes.template(route);

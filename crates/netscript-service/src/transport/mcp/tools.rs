@@ -194,7 +194,9 @@ fn copy_key(arguments: &[u8], headers: &mut HeaderMap) {
     }
     let key = match serde_json::from_slice(arguments) {
         Ok(Keyed { idempotency_key: None }) => return,
-        sent => sent.ok().and_then(|it| HeaderValue::try_from(it.idempotency_key?).ok()),
+        sent => {
+            sent.ok().and_then(|it| HeaderValue::try_from(it.idempotency_key?.into_bytes()).ok())
+        }
     };
     // A bad key is refused. Were it left out, an optional one would let each retry take effect.
     headers.insert(IDEMPOTENCY_KEY, key.unwrap_or(HeaderValue::from_static("")));

@@ -30,7 +30,7 @@ const NOT_OFFERED = {
 };
 
 for (const [revision, scenarios] of Object.entries(SCENARIOS)) {
-  describe(revision, () => {
+  describe(revision, { skip: !NODE && 'needs Node.js 22 or later, or micromamba to fetch it' }, () => {
     const server = shared('tools');
     for (const scenario of scenarios) {
       test(scenario, async (t) => {

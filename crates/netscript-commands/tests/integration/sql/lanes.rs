@@ -50,7 +50,9 @@ async fn a_hung_receiver_holds_up_no_other_destination<B: Backend>(db: Db<B>) {
 async fn a_slow_message_holds_only_its_slot<B: Backend>(db: Db<B>) {
     db.enqueue(500).await;
     let inbox = Inbox::default();
-    let one_in_fifty = hanging(&inbox, |id| id.ends_with("00") || id.ends_with("50"));
+    let one_in_fifty = hanging(&inbox, |id| {
+        id.strip_prefix("row-").is_some_and(|number| number.parse::<u32>().unwrap() % 50 == 0)
+    });
     let relay = relay_on(&db.store, one_in_fifty).build().unwrap();
     relay.start();
     db.until_backlogs_are(&["/events 10 0"]).await;

@@ -33,8 +33,8 @@ pub trait Statements: Driver {
     /// Takes the ten claim columns and the claim wait. Returns a row if the key was free.
     const CLAIM_RECEIPT: &'static str;
     /// Takes the audit and the outbox rows as JSON arrays, then the receipt's id, response and
-    /// time, or nulls, then the owner. Returns a row if it completed a receipt. Must fail, and write nothing, if
-    /// the transaction has been aborted.
+    /// time, or nulls, then the owner. Returns a row if it completed a receipt. Must fail, and write
+    /// nothing, if the transaction has been aborted.
     const FLUSH: &'static str;
     /// The same, and then takes the events as a JSON array. Those of one key must get their
     /// positions in the order of their commits.
@@ -55,7 +55,8 @@ pub trait Statements: Driver {
     fn begin_command(isolation: Option<Isolation>, notices_hangups: bool) -> &'static str;
 
     /// Takes the cursor, the page's last id and the cutoff. Returns a row for each one deleted.
-    fn prune(target: PruneTarget) -> &'static str;
+    /// Events have none: they are paged by position.
+    fn prune(target: PruneTarget) -> Option<&'static str>;
 
     /// Holds a connection to the `progress` of its session, where the database would not.
     fn supervise(
@@ -134,7 +135,8 @@ macro_rules! prune_statement {
     ($target:expr, $locking:literal) => {
         match $target {
             PruneTarget::Receipts => prune_statement!("receipt", "completed_at < $3", $locking),
-            PruneTarget::Published | PruneTarget::Events => {
+            PruneTarget::Events => None,
+            PruneTarget::Published => {
                 prune_statement!("outbox", "claim_token IS NULL AND published_at < $3", $locking)
             }
             PruneTarget::PublishedAndTerminal => {
@@ -147,7 +149,7 @@ macro_rules! prune_statement {
         }
     };
     ($table:literal, $is_old:literal, $locking:literal) => {
-        concat!(
+        Some(concat!(
             "DELETE FROM netscript_command_",
             $table,
             " WHERE id > $1 AND id <= $2 AND id IN (",
@@ -158,7 +160,7 @@ macro_rules! prune_statement {
             " ",
             $locking,
             ") RETURNING 1"
-        )
+        ))
     };
 }
 

@@ -168,7 +168,7 @@ impl Statements for Sqlite {
         "BEGIN IMMEDIATE; SAVEPOINT netscript_command"
     }
 
-    fn prune(target: PruneTarget) -> &'static str {
+    fn prune(target: PruneTarget) -> Option<&'static str> {
         prune_statement!(target, "")
     }
 

@@ -41,13 +41,13 @@ impl<DB: Dialect> SqlStore<DB> {
         let Some(cutoff) = Timestamp::now().checked_sub(prune.age()) else {
             return Ok(Pruned::new(0, None));
         };
+        let Some(delete_page) = DB::prune(prune.target()) else {
+            let after = prune.cursor().parse().unwrap_or(0);
+            let Sweep { deleted, end, is_full, .. } =
+                self.prune_events("", after, Prune::PAGE_SIZE, cutoff).await?;
+            return Ok(Pruned::new(deleted, is_full.then(|| prune.after(end.to_string()))));
+        };
         let select_page = match prune.target() {
-            PruneTarget::Events => {
-                let after = prune.cursor().parse().unwrap_or(0);
-                let Sweep { deleted, end, is_full, .. } =
-                    self.prune_events("", after, Prune::PAGE_SIZE, cutoff).await?;
-                return Ok(Pruned::new(deleted, is_full.then(|| prune.after(end.to_string()))));
-            }
             PruneTarget::Receipts => {
                 "SELECT id FROM netscript_command_receipt WHERE id > $1 ORDER BY id LIMIT $2"
             }
@@ -60,8 +60,7 @@ impl<DB: Dialect> SqlStore<DB> {
             return Ok(Pruned::new(0, None));
         };
         let params = [prune.cursor().into(), (&last).into(), cutoff.into()];
-        let deleted =
-            self.write(StorePhase::Business, DB::prune(prune.target()), &params).await?.len();
+        let deleted = self.write(StorePhase::Business, delete_page, &params).await?.len();
         Ok(Pruned::new(deleted as u64, (page.len() == Prune::PAGE_SIZE).then(|| prune.after(last))))
     }
 

@@ -209,7 +209,7 @@ impl Statements for Postgres {
         }
     }
 
-    fn prune(target: PruneTarget) -> &'static str {
+    fn prune(target: PruneTarget) -> Option<&'static str> {
         prune_statement!(target, "FOR UPDATE SKIP LOCKED")
     }
 }
